@@ -1,0 +1,59 @@
+"""Let any Hugging Face causal language model tell a story from photos."""
+
+from importlib import import_module
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .decoding.planner import VisualPlanner
+    from .evaluation.evaluate import evaluate
+    from .scoring.loading import load_scorer
+    from .scoring.reward import RewardModel
+    from .scoring.scorer import Scorer
+    from .story import Story
+    from .storyteller import Storyteller
+    from .training.arel import ARELTrainer, ARELTrainingArguments
+    from .training.contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
+    from .training.losses import contrastive_loss
+
+__version__ = version("hf-visual-logits")
+__all__ = [
+    "ARELTrainer",
+    "ARELTrainingArguments",
+    "ContrastiveTrainer",
+    "ContrastiveTrainingArguments",
+    "RewardModel",
+    "Scorer",
+    "Story",
+    "Storyteller",
+    "VisualPlanner",
+    "contrastive_loss",
+    "evaluate",
+    "load_scorer",
+]
+
+# Imported on first use, so that `hf-visual-logits --help` does not wait for torch.
+_MODULES = {
+    "ARELTrainer": ".training.arel",
+    "ARELTrainingArguments": ".training.arel",
+    "ContrastiveTrainer": ".training.contrastive",
+    "ContrastiveTrainingArguments": ".training.contrastive",
+    "RewardModel": ".scoring.reward",
+    "Scorer": ".scoring.scorer",
+    "Story": ".story",
+    "Storyteller": ".storyteller",
+    "VisualPlanner": ".decoding.planner",
+    "contrastive_loss": ".training.losses",
+    "evaluate": ".evaluation.evaluate",
+    "load_scorer": ".scoring.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Photos, albums, corpora and stories, as they are kept in files."""

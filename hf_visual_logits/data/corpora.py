@@ -1,0 +1,136 @@
+"""Reading story corpora in the shapes that people download them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from .sentences import split_sentences
+from .text_files import fold_keys, numbered_lines, read_json, read_text
+from .vist import is_vist, vist_stories
+from .written_forms import bracket_placeholders, is_vist_form, join_marks
+
+_STORY_COLUMNS = ("sentences", "story", "text")
+_SENTENCE_COLUMN = re.compile(r"(?:input)?sentence[ _]?(\d+)")
+_HUB_ID = re.compile(r"[\w-][\w.-]*/[\w.-]+")
+_TEXT_SUFFIXES = (".txt", ".text", ".wp_target", "")
+_FILE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".txt", ".text", ".wp_target")
+
+Rows = Iterable[tuple[str, dict[str, Any]]]
+
+
+def read_corpus(source: str, column: str | None = None) -> list[list[str]]:
+    """The stories of a file or a hub data set, each as its sentences. `column` names the one that holds them."""
+    path = Path(source)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix == ".parquet" or (not path.exists() and suffix not in _FILE_SUFFIXES and _HUB_ID.fullmatch(source)):
+        texts = _from_rows(_dataset_rows(source), column)
+    elif suffix in (".json", ".jsonl", ".ndjson"):
+        rows = read_json(path)
+        if is_vist(rows):
+            texts = [list(story.sentences) for story in vist_stories(rows[0][1], path)]
+        else:
+            texts = _from_rows(rows, column)
+    elif suffix in (".csv", ".tsv"):
+        texts = _from_table(path, column, tabs=suffix == ".tsv")
+    elif suffix in _TEXT_SUFFIXES:
+        texts = _from_plain_text(read_text(path), one_per_line=suffix == ".wp_target")
+    else:
+        raise ValueError(f"{source}: a corpus is one of {', '.join(_FILE_SUFFIXES)}, or a hub data set")
+
+    stories = [story for parts in texts if (story := sentences_of(parts))]
+    if not stories:
+        raise ValueError(f"{source}: no stories in this corpus")
+    return stories
+
+
+def sentences_of(parts: list[str]) -> list[str]:
+    """A story's parts as single sentences that end in a mark, so that they count as the planner counts them."""
+    vist_form = is_vist_form(" ".join(parts))
+    sentences = []
+    for part in parts:
+        if vist_form:
+            part = re.sub(r"(?<=\w)([.!?])$", r" \1", bracket_placeholders(part))
+        else:  # WritingPrompts is tokenized, marks its line breaks and tags its prompts.
+            part = join_marks(re.sub(r"^\s*\[ ?[A-Z]{2} ?\].*?(?:<newline>|\n)|<newline>", " ", part))
+        sentences += split_sentences(part)
+    full_stop = " ." if vist_form else "."
+    return [sentence + full_stop if sentence[-1].isalnum() else sentence for sentence in sentences]
+
+
+def _from_rows(rows: Rows, column: str | None) -> list[list[str]]:
+    texts = []
+    for where, raw in rows:
+        row = fold_keys(raw)
+        names = _story_columns(row, column)
+        if not names:
+            wanted = f"no column {column!r}" if column else "no story column (name it with --column)"
+            raise ValueError(f"{where}: {wanted}; found {', '.join(map(repr, raw))}")
+        parts = [part for name in names for part in (row[name] if isinstance(row[name], list) else [row[name]])]
+        if not all(isinstance(part, str) for part in parts):
+            raise ValueError(f"{where}: {names[0]!r} must be text or a list of sentences")
+        texts.append(parts)
+    return texts
+
+
+def _story_columns(names: Iterable[str], column: str | None) -> list[str]:
+    if column:
+        return [name for name in names if name == column.strip().lower()]
+    numbered = sorted((int(match[1]), name) for name in names if (match := _SENTENCE_COLUMN.fullmatch(name)))
+    return [name for _, name in numbered] or [name for name in _STORY_COLUMNS if name in names][:1]
+
+
+def _from_table(path: Path, column: str | None, tabs: bool) -> list[list[str]]:
+    text = read_text(path)
+    first = next((line for _, line in numbered_lines(text) if line.strip(",;\t ")), "")
+    delimiter = "\t" if tabs else max(",;\t", key=first.count)
+    if delimiter == "\t" and all(re.search(r"""[.!?]["']*\s*$""", cell) for cell in first.strip().split("\t")):
+        # No header, and each cell a sentence: ROCStories, whose quotation marks are speech unless doubled.
+        cells = [line.split("\t") for _, line in numbered_lines(text)]
+        return [[cell[1:-1].replace('""', '"') if '""' in cell else cell for cell in row] for row in cells]
+    return _from_rows(_table_rows(text, path, delimiter, column), column)
+
+
+def _table_rows(text: str, path: Path, delimiter: str, column: str | None) -> Iterator[tuple[str, dict[str, str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    header: list[str] = []
+    line = 1
+    try:
+        for cells in reader:
+            where, line = f"{path}, line {line}", reader.line_num + 1
+            if not any(cell.strip() for cell in cells) or cells == header:
+                continue
+            if not header:
+                header = cells
+                if not _story_columns(fold_keys(dict.fromkeys(header)), column):
+                    yield where, dict.fromkeys(header, "")  # Refused by the caller, with the header's line.
+            elif any(cells[len(header) :]) or any(header[len(cells) :]):
+                raise ValueError(f"{where}: {len(cells)} fields, but the header has {len(header)}")
+            else:
+                yield where, dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise ValueError(f"{path}, line {line}: not a valid table ({error})") from error
+
+
+def _from_plain_text(text: str, one_per_line: bool) -> list[list[str]]:
+    """One story a line, unless lines are wrapped or single sentences: then blank lines separate the stories."""
+    lines = [line for _, line in numbered_lines(text)]
+    blocks = re.split(r"\n\s*\n", text.strip())
+    whole = sum(len(found := split_sentences(line)) > 1 and not found[-1][-1].isalnum() for line in lines[:200])
+    one_per_line = one_per_line or len(blocks) == 1 or 2 * whole > len(lines[:200])
+    return [[story] for story in (lines if one_per_line else blocks)]
+
+
+def _dataset_rows(source: str) -> Rows:
+    from datasets import load_dataset  # Slow to import, and only these sources need it.
+
+    try:
+        if source.lower().endswith(".parquet"):
+            dataset = load_dataset("parquet", data_files=source, split="train")
+        else:
+            dataset = load_dataset(source, split="train")
+    except Exception as error:
+        raise ValueError(f"{source}: neither a readable file nor a hub data set ({error})") from error
+    return ((f"{source}, row {number}", row) for number, row in enumerate(dataset, 1))

@@ -1,0 +1,96 @@
+"""Finding the sentences of a text that may still be growing."""
+
+import re
+from dataclasses import dataclass
+
+CLOSERS = "\"'”’»)]」』）*"
+END_MARKS = ".!?。！？؟।"
+
+# A full stop needs a space or the end after it ("3.5" has neither). Marks of unspaced scripts do not.
+_ENDING = re.compile(
+    rf"(?P<marks>[.!?…؟।]+)(?P<closers>(?:[{re.escape(CLOSERS)}]| ''| [”)])*)(?=\s|$|(?<=[a-z]{{2}}[.!?])[A-Z][a-z])"
+    rf"|[。！？][。！？{re.escape(CLOSERS)}]*"
+)
+_TITLE = re.compile(r"(?<![\w'’])(?:mrs?|ms|dr|prof|rev|capt|sgt|lt|vs|e\.g|i\.e)$", re.IGNORECASE)
+_ABBREVIATION = re.compile(
+    r"(?<![\w'’])(?:(?i:st|mt|ft|jr|sr|etc|inc|ltd|ave|approx|(?:[a-z]\.)+[a-z])|[A-HJ-Z])$"
+)
+_OPENER = re.compile(r"\s+(?:The|A|An|We|I|It|He|She|They|Then|There|This|My|Our|After|Later|Every\w*)\b(?!\.)")
+_LOWER_CASE = re.compile(r"\s*[a-z]")
+# What comes before a sentence and is no part of it: stray marks, a bullet, a list number.
+_LEAD = re.compile(r"(?:[\s.!?]|[-*•](?=\s)|(?:(?i:photo|sentence) )?\d{1,2}[.):](?=\s|$))*")
+_PREAMBLE = re.compile(
+    r"""\s*
+    (?:(?:sure|certainly|of\ course|okay)(?:\ thing)?!\s*)?
+    (?:(?:(?:sure|certainly|of\ course|okay)[,.]\s*)?
+         here(?:['’]s|\ is|\ are)\b[^\n.!?:]*:(?!\d)         # Here is a story:
+      |[^\n.!?]*:[*\ ]*(?=\n)                                # any first line that ends in a colon
+    )?\s*
+    (?:(?:\#+\ |\**title\**:)[^\n]*\n|\*\*[^\n]*\*\*\ *\n)?  # a title
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# Each character of an unspaced script counts as a word, and so does each stretch of an endless one.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]{1,16}")
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """A text as its finished sentences, given as spans, and the unfinished rest."""
+
+    text: str
+    spans: tuple[tuple[int, int], ...]
+    rest_start: int
+
+    @property
+    def finished(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
+
+    @property
+    def rest(self) -> str:
+        return self.text[self.rest_start :]
+
+
+def find_sentences(text: str, *, skip_preamble: bool = True) -> Sentences:
+    """A mark at the very end finishes its sentence, though more text may undo that ("3." and then "5")."""
+    start = _skip(_LEAD, text, _skip(_PREAMBLE, text, 0) if skip_preamble else 0)
+    spans = []
+    for ending in _ENDING.finditer(text, start):
+        if ending.start() > start and has_words(text[start : ending.start()]) and _ends_sentence(ending):
+            spans.append((start, ending.end()))
+            start = _skip(_LEAD, text, ending.end())
+    return Sentences(text, tuple(spans), start)
+
+
+def split_sentences(text: str) -> list[str]:
+    """The sentences of a complete text, a last one without a mark included."""
+    found = find_sentences(" ".join(text.split()), skip_preamble=False)
+    return [*found.finished, found.rest] if has_words(found.rest) else found.finished
+
+
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
+
+
+def has_words(text: str) -> bool:
+    return any(character.isalnum() for character in text)
+
+
+def _ends_sentence(ending: re.Match[str]) -> bool:
+    text, marks = ending.string, ending["marks"]
+    before = text[max(0, ending.start() - 12) : ending.start()]
+    if marks in ("...", "…"):
+        return text[ending.end() :].lstrip()[:1].isupper()
+    if marks == "." and not ending["closers"]:
+        if _TITLE.search(before):
+            return False
+        if _ABBREVIATION.search(before):
+            return bool(_OPENER.match(text, ending.end()))
+    if marks and ending["closers"] and not marks.endswith("."):  # "Look!" she said.
+        return not _LOWER_CASE.match(text, ending.end())
+    return True
+
+
+def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
+    match = pattern.match(text, start)
+    return match.end() if match else start

@@ -1,0 +1,93 @@
+"""Normal prose and VIST form: lower case, marks split off by spaces, placeholders for names."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+from .sentences import find_sentences
+
+Names = Mapping[str, str | Sequence[str]]
+
+STAND_INS = {"male": "my friend", "female": "my friend", "location": "town", "organization": "the club"}
+
+_PLACEHOLDER = re.compile(rf"\[ ?({'|'.join(STAND_INS)}) ?\](?: \[ ?\1 ?\])*", re.IGNORECASE)
+# VIST lost the brackets of two of its placeholders. The plain noun stands alone, after a determiner.
+_BARE_PLACEHOLDER = re.compile(
+    r"(?P<determiner>\b(?:an?|the|this|that|our|my|his|her|their|its|each|new|next|good|great|perfect|beautiful) )?"
+    r"(?<!\[)\b(?P<kind>location|organization)(?P<more>(?: (?:location|organization))*)\b"
+)
+_TOKEN = re.compile(
+    r"""\[\w+\] | \.{2,} | -- | `` | ''
+    | \b(?:mrs?|ms|dr|st|mt|jr|(?:[a-z]\.)+[a-z])\.(?!$)
+    | \d+(?:[.,:]\d+)+
+    | \w+?(?=n't\b) | n't\b | '(?:s|m|d|ll|re|ve)\b
+    | \w+(?:(?:[-/]|'(?!(?:s|m|d|ll|re|ve|t)\b))\w+)* | \S""",
+    re.VERBOSE,
+)
+_PROPER = re.compile(
+    r"\b(?:i(?!\.e)|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august"
+    r"|september|october|november|december|christmas|halloween|easter|thanksgiving)\b"
+)
+
+
+def is_vist_form(text: str) -> bool:
+    return text == text.lower() and bool(re.search(r"\w [.!?](?:\s|$)", text))
+
+
+def to_vist_form(text: str) -> str:
+    """Text that is in VIST form already changes only in its spacing."""
+    text = " ".join(text.split())
+    if is_vist_form(text):
+        return text
+    text = text.lower().replace("’", "'").replace("‘", "'").replace("…", "...")
+    text = re.sub(r"\b(can)(not)\b|\b(gon|wan)(na)\b", lambda match: " ".join(filter(None, match.groups())), text)
+    text = re.sub(r'“|(?<![^\s(\[])"', " `` ", text)
+    return " ".join(_TOKEN.findall(re.sub('[”"]', " '' ", text).strip()))
+
+
+def bracket_placeholders(text: str) -> str:
+    """VIST form with every placeholder in brackets."""
+
+    def bracket(match: re.Match[str]) -> str:
+        if match["determiner"] and not match["more"]:
+            return match[0]
+        return f"{match['determiner'] or ''}[{match['kind']}]"
+
+    return _BARE_PLACEHOLDER.sub(bracket, text)
+
+
+def join_marks(text: str) -> str:
+    """Undo a tokenizer's spacing: "did n't stop ." becomes "didn't stop."."""
+    text = re.sub(r"``\s*", '"', re.sub(r"\s*''", '"', text))
+    text = re.sub(r"-lrb-", "(", re.sub(r"-rrb-", ")", text))
+    text = re.sub(r" ([.,!?;:%)]|n['’]t\b|['’] ?(?:s|m|d|ll|re|ve|t)\b)", lambda m: m[1].replace(" ", ""), text)
+    text = re.sub(r"(?<=s) '(?= )", "'", re.sub(r"([($#]) ", r"\1", text))
+    return re.sub(r"\b(gon|wan) na\b", r"\1na", " ".join(text.split()))
+
+
+def restore_case(text: str) -> str:
+    letters = list(_PROPER.sub(lambda match: match[0].capitalize(), text))
+    found = find_sentences(text, skip_preamble=False)
+    for start in [*(start for start, _ in found.spans), found.rest_start]:
+        start += text[start : start + 1] in ('"', "(")
+        if start < len(letters):
+            letters[start] = letters[start].upper()
+    return "".join(letters)
+
+
+def to_prose(text: str, names: Names | None = None) -> str:
+    """Normal case and spacing, with placeholders filled from `names` in turn or by a neutral stand-in."""
+    given = {**STAND_INS, **(names or {})}
+    turns = {kind: cycle([value] if isinstance(value, str) else value) for kind, value in given.items()}
+    if is_vist_form(text):
+        text = bracket_placeholders(text)
+    filled = _PLACEHOLDER.sub(lambda match: next(turns[match[1].lower()]), join_marks(text))
+    return restore_case(re.sub(r"\b(?:[Tt]he|[Mm]y|[Oo]ur) (?:friend )?(my friend|the club)\b", r"\1", filled))
+
+
+def check_names(names: Names) -> None:
+    for kind, value in names.items():
+        if kind not in STAND_INS:
+            raise ValueError(f"names: unknown placeholder {kind!r}; choose from {', '.join(STAND_INS)}")
+        if not value:
+            raise ValueError(f"names: no name is given for {kind!r}")
