@@ -1,0 +1,62 @@
+"""Picturable words, embedded once, so that one matrix product scores every word against every photo."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from threading import Lock
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from .lexicon_cache import cached_embeddings
+from .scorer import Scorer
+from .word_list import WordList, WordSource, word_list, words_in
+
+WORD_TEMPLATE = "a photo of {}"
+
+# Between centred embeddings, 99 pairs of words in 100 have a cosine below about this.
+_UNRELATED = 0.3
+
+
+class Lexicon:
+    def __init__(self, entries: WordList, embeddings: Tensor) -> None:
+        self.words = [word for word, _ in entries]
+        self.index = {word: index for index, word in enumerate(self.words)}
+        self.log_counts = torch.tensor([float(count) for _, count in entries]).log()
+        self.embeddings = embeddings  # [words, width]
+        # All texts share a large common direction. What is left tells words apart.
+        self._centred = normalize(embeddings - embeddings.mean(0), dim=-1)
+
+    def nearness(self, word: int) -> Tensor:
+        """[words]: 1 for the word itself, about 0.8 for its plural, 0 for an unrelated word."""
+        return ((self._centred @ self._centred[word] - _UNRELATED) / (1 - _UNRELATED)).clamp(0, 1)
+
+    def find(self, text: str) -> list[int]:
+        """The words and two-word phrases of the lexicon that a text uses."""
+        words = words_in(text)
+        phrases = map(" ".join, pairwise(words))
+        return [self.index[entry] for entry in (*words, *phrases) if entry in self.index]
+
+    def allowed(self, exclude: Iterable[str]) -> Tensor:
+        """[words], False for the excluded ones."""
+        mask = torch.ones(len(self.words), dtype=torch.bool)
+        mask[[self.index[word] for word in map(str.lower, exclude) if word in self.index]] = False
+        return mask
+
+
+# The scorer is kept beside its lexicon so that its id stays its own. Users' scorers need not be hashable.
+_loaded: dict[tuple[int, WordList], tuple[Scorer, Lexicon]] = {}
+_MOST_LOADED = 8
+_lock = Lock()
+
+
+def load_lexicon(scorer: Scorer, words: WordSource = True) -> Lexicon:
+    """Built once per scorer and list, and shared within the process."""
+    entries = word_list(words)
+    with _lock:
+        if (key := (id(scorer), entries)) not in _loaded:
+            if len(_loaded) == _MOST_LOADED:
+                del _loaded[next(iter(_loaded))]
+            texts = [WORD_TEMPLATE.format(word) for word, _ in entries]
+            _loaded[key] = scorer, Lexicon(entries, cached_embeddings(scorer, texts))
+        return _loaded[key][1]

@@ -1,0 +1,56 @@
+"""The scorer back end for transformers' SigLIP and CLIP."""
+
+from collections.abc import Sequence
+
+import torch
+from PIL import Image
+from torch import Tensor
+from transformers import AutoConfig, AutoModel, AutoProcessor
+
+from .shared_prefix import embed_with_shared_prefixes
+
+Tokens = tuple[int, ...]
+
+_TEXTS_PER_PASS = {"siglip": 16, "clip": 64}
+
+
+class TransformersScorer:
+    def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
+        config = AutoConfig.from_pretrained(name)
+        if config.model_type not in _TEXTS_PER_PASS:
+            raise ValueError(f"it is a {config.model_type} model, not CLIP or SigLIP")
+        self.name = name
+        self.model = AutoModel.from_pretrained(name, config=config, dtype=dtype, device_map=device).eval()
+        self.logit_scale = float(self.model.logit_scale.detach().float().exp())
+        self._processor = AutoProcessor.from_pretrained(name)
+        self._family = config.model_type
+        self._context = config.text_config.max_position_embeddings
+
+    @torch.no_grad()
+    def embed_images(self, images: Sequence[Image.Image]) -> Tensor:
+        pixels = self._processor.image_processor(images=list(images), return_tensors="pt").pixel_values
+        return self.model.get_image_features(pixels.to(self.model.device, self.model.dtype)).pooler_output
+
+    @torch.no_grad()
+    def embed_texts(self, texts: Sequence[str]) -> Tensor:
+        # Tokenizers drop case, and SigLIP's punctuation too, so many candidates become one text.
+        rows = [self._tokens(text) for text in texts]
+        distinct = list(dict.fromkeys(rows))
+        size = _TEXTS_PER_PASS[self._family]
+        embeddings = torch.cat([self._embed(distinct[at : at + size]) for at in range(0, len(distinct), size)])
+        place = {row: index for index, row in enumerate(distinct)}
+        return embeddings[[place[row] for row in rows]]
+
+    def _tokens(self, text: str) -> Tokens:
+        # Cut and padded here: the tokenizer's own options change its state, which threads share.
+        ids = self._processor.tokenizer(text, verbose=False, split_special_tokens=True).input_ids
+        start = 1 if self._family == "clip" else 0  # CLIP's start token stays.
+        return (*ids[:start], *ids[start:][start - self._context :])
+
+    def _embed(self, rows: list[Tokens]) -> Tensor:
+        if self._family == "clip":
+            return embed_with_shared_prefixes(self.model, rows)
+        # SigLIP reads its last position, and was trained on full-length rows without an attention mask.
+        pad = self._processor.tokenizer.pad_token_id
+        ids = [[*row, *[pad] * (self._context - len(row))] for row in rows]
+        return self.model.get_text_features(torch.tensor(ids, device=self.model.device)).pooler_output
