@@ -1,0 +1,65 @@
+"""Teach a language model to tell stories, from text alone."""
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+from dataclasses import fields
+from pathlib import Path
+
+from ..scoring.default import DEFAULT_SCORER
+from .messages import quieten_libraries
+from .options import amount, count, seed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("corpora", nargs="+", metavar="CORPUS", help="a file of stories, or a hub data set")
+    add("--output", type=Path, required=True, metavar="DIR")
+    add("--overwrite", action="store_true", help="replace a model or a run that DIR already holds")
+    add("--model", default="openai-community/gpt2", help="the model to start from (default: %(default)s)")
+    add("--objective", default="contrastive", choices=["contrastive", "mle"])
+
+    add = parser.add_argument_group("stories").add_argument
+    add("--column", help="the column or key that holds the stories")
+    add("--words", nargs=2, type=count, metavar=("MIN", "MAX"), help="keep stories of this length, marks counted")
+    add("--cues", action=argparse.BooleanOptionalAction, default=True, help="--no-cues is the paper's recipe")
+    add("--scorer", default=DEFAULT_SCORER, help="whose text space the cues' noise comes from")
+    add("--lexicon", metavar="FILE", help="a word list in place of the packaged one")
+    add("--validation-size", type=count, default=100, metavar="N", help="stories held out (default: %(default)s)")
+
+    add = parser.add_argument_group("length of the run").add_argument
+    add("--epochs", type=amount, default=1.0, help="(default: 1)")
+    add("--steps", type=count, help="optimiser steps, in place of --epochs")
+    add("--minutes", type=amount, help="stop by then, with the learning rate brought down in time")
+    add("--save-steps", type=count, default=100, metavar="N", help="between checkpoints (default: %(default)s)")
+    add("--keep-checkpoints", type=count, default=1, metavar="N", help="(default: %(default)s)")
+
+    add = parser.add_argument_group("optimisation").add_argument
+    add("--batch-size", type=count, default=8, metavar="N", help="per process (default: %(default)s)")
+    add("--accumulate", type=count, default=1, metavar="N", help="batches per step (default: %(default)s)")
+    add("--learning-rate", type=amount, default=2e-4, metavar="RATE", help="(default: %(default)s)")
+    add("--lora", type=count, nargs="?", const=16, metavar="RANK", help="train a LoRA, and merge it when done")
+    add("--freeze-embeddings", action="store_true", help="saves time and memory in a short run")
+    add("--dropout", action=argparse.BooleanOptionalAction, default=True, help="a single epoch needs none")
+    add("--gradient-checkpointing", action="store_true")
+    add("--seed", type=seed, default=0)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..training.recipe import Recipe, train
+
+    quieten_libraries()
+    recipe = Recipe(**{field.name: getattr(args, field.name) for field in fields(Recipe)})
+    with redirect_stdout(sys.stderr):  # Trainer prints its progress.
+        result = train(
+            args.corpora,
+            args.output,
+            recipe,
+            save_steps=args.save_steps,
+            keep_checkpoints=args.keep_checkpoints,
+            overwrite=args.overwrite,
+        )
+    if result:
+        print(f"Trained for {result['steps']} steps on {result['stories_seen']} stories. Saved in {args.output}.")
+        for name, before in result["before"].items():
+            print(f"validation {name.replace('_', '-')}: {before:.2f} before, {result['after'][name]:.2f} after")

@@ -1,0 +1,1 @@
+"""Steering `generate()` towards an album."""

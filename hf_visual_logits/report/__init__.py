@@ -1,0 +1,1 @@
+"""Self-contained pages: storyboards and blind comparisons."""

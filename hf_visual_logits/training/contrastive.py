@@ -1,0 +1,56 @@
+"""The paper's text-only training: likelihood plus a contrastive loss (Eq 8)."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor, nn
+
+from .collator import IGNORED
+from .losses import contrastive_loss, self_similarity
+from .story_trainer import StoryTrainer, StoryTrainingArguments
+
+
+@dataclass
+class ContrastiveTrainingArguments(StoryTrainingArguments):
+    """`TrainingArguments`, with `contrastive_weight`, `margin`, `cues`, `cue_dropout` and `max_length`."""
+
+    contrastive_weight: float = field(default=1.0, metadata={"help": "α in Eq 8. 0 leaves likelihood alone."})
+    margin: float = field(default=0.5, metadata={"help": "ε in Eq 6."})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.contrastive_weight >= 0:
+            raise ValueError(f"contrastive_weight must be 0 or more, not {self.contrastive_weight}")
+        if not 0 <= self.margin <= 2:
+            raise ValueError(f"margin must be between 0 and 2, not {self.margin}")
+
+
+class ContrastiveTrainer(StoryTrainer):
+    """A `Trainer` that also pushes apart the hidden states of a story's tokens.
+
+    Rows need `text`, `story`, `sentences` or `input_ids`, and the tokenizer is passed as `processing_class`.
+    With `args.cues`, the keyword arguments `scorer` and `lexicon` say where the cues come from.
+    """
+
+    arguments_class = ContrastiveTrainingArguments
+
+    def compute_loss(
+        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Tensor | tuple[Tensor, Any]:
+        story = inputs["labels"] != IGNORED
+        if "attention_mask" in inputs:
+            story &= inputs["attention_mask"].bool()
+        # Through the outer model, not its decoder, so that DDP, FSDP and adapters all take part.
+        inputs = {**inputs, "output_hidden_states": True, "use_cache": False}
+        likelihood, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        hidden = outputs["hidden_states"][-1]
+        contrastive = contrastive_loss(hidden, story, self.args.margin)
+        share = self.share_of_step(len(story), num_items_in_batch)
+        loss = likelihood + self.args.contrastive_weight * share * contrastive
+
+        self.note_likelihood(likelihood, int(story[:, 1:].sum()), num_items_in_batch)
+        self.note("contrastive_loss", contrastive, len(story))
+        if not model.training:
+            self.note("self_similarity", self_similarity(hidden, story), len(story))
+        # Evaluation gathers whatever is returned, so the hidden states stay behind.
+        return (loss, {"loss": loss, "logits": outputs["logits"]}) if return_outputs else loss

@@ -1,0 +1,169 @@
+"""A whole training run: from corpora and a model's name to a folder that `from_pretrained` loads."""
+
+import hashlib
+import json
+import math
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, set_seed
+
+from ..data.corpora import read_corpus
+from ..data.sentences import count_words
+from ..scoring.loading import explaining_failure
+from ..scoring.placement import choose_device, has_bfloat16
+from .contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
+from .run_folder import check_folder, claim_folder, last_whole_checkpoint, write_recipe
+from .story_sets import story_sets
+from .story_trainer import StoryTrainer
+from .time_limit import TimeLimit
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The options of `hf-visual-logits train` that decide what model comes out."""
+
+    model: str
+    objective: str
+    cues: bool
+    scorer: str
+    lexicon: str | None
+    column: str | None
+    words: list[int] | None
+    steps: int | None
+    minutes: float | None
+    epochs: float
+    batch_size: int
+    accumulate: int
+    learning_rate: float
+    lora: int | None
+    freeze_embeddings: bool
+    dropout: bool
+    gradient_checkpointing: bool
+    validation_size: int
+    seed: int
+
+
+def train(
+    corpora: list[str], output: Path, recipe: Recipe, *, save_steps: int, keep_checkpoints: int, overwrite: bool
+) -> dict[str, Any] | None:
+    """Returns the validation figures before and after, on the main process."""
+    stories = _read_stories(corpora, recipe)
+    identity = {"stories": hashlib.sha256(json.dumps(stories).encode()).hexdigest()[:16], **asdict(recipe)}
+    check_folder(output, identity, overwrite)
+    if overwrite and Path(recipe.model).resolve().is_relative_to(output.resolve()):
+        raise ValueError(f"{output} holds the model to start from; write the new one to another folder")
+
+    trainer = _trainer(stories, recipe, _arguments(output, recipe, save_steps, keep_checkpoints))
+    trainer.accelerator.wait_for_everyone()
+    if trainer.is_world_process_zero():
+        claim_folder(output, identity, overwrite)
+    trainer.accelerator.wait_for_everyone()
+
+    before = _validate(trainer)
+    if checkpoint := last_whole_checkpoint(output):
+        print(f"Resuming from {checkpoint}.", file=sys.stderr)
+    trainer.train(resume_from_checkpoint=checkpoint)
+    seen = round(trainer.state.epoch * len(trainer.train_dataset))
+    result = {"steps": trainer.state.global_step, "stories_seen": seen, "before": before, "after": _validate(trainer)}
+    if not trainer.is_world_process_zero():
+        return None
+    _save(trainer, output)
+    write_recipe(output, identity, result=result, log=trainer.state.log_history)
+    return result
+
+
+def _read_stories(corpora: list[str], recipe: Recipe) -> list[list[str]]:
+    stories = [story for corpus in corpora for story in read_corpus(corpus, recipe.column)]
+    fewest, most = recipe.words or (0, math.inf)
+    kept = [story for story in stories if fewest <= count_words(" ".join(story)) <= most]
+    if not kept:
+        raise ValueError(f"none of the {len(stories)} stories has {fewest} to {most} words")
+    return kept
+
+
+def _arguments(output: Path, recipe: Recipe, save_steps: int, keep_checkpoints: int) -> dict[str, Any]:
+    device = choose_device() if torch.accelerator.is_available() else torch.device("cpu")
+    return {
+        "output_dir": str(output),
+        "cues": recipe.cues,
+        "max_steps": recipe.steps or -1,
+        "num_train_epochs": recipe.epochs,
+        "per_device_train_batch_size": recipe.batch_size,
+        "per_device_eval_batch_size": recipe.batch_size,
+        "gradient_accumulation_steps": recipe.accumulate,
+        "learning_rate": recipe.learning_rate,
+        "lr_scheduler_type": "constant_with_warmup" if recipe.minutes else "linear",
+        "warmup_steps": min(15, (recipe.steps or 150) // 10),
+        "train_sampling_strategy": "group_by_length",
+        "bf16": has_bfloat16(device),
+        "use_cpu": device.type == "cpu",
+        "ddp_find_unused_parameters": False,
+        "logging_steps": 10,
+        "save_steps": save_steps,
+        "save_total_limit": keep_checkpoints,
+        "seed": recipe.seed,
+        "report_to": "none",
+        "disable_tqdm": False,
+    }
+
+
+def _trainer(stories: list[list[str]], recipe: Recipe, arguments: dict[str, Any]) -> StoryTrainer:
+    training, validation = story_sets(
+        stories, validation_size=recipe.validation_size, vary_length=recipe.cues, seed=recipe.seed
+    )
+    args = ContrastiveTrainingArguments(contrastive_weight=float(recipe.objective == "contrastive"), **arguments)
+    set_seed(recipe.seed)
+    with explaining_failure("model", recipe.model):
+        tokenizer = AutoTokenizer.from_pretrained(recipe.model)
+        model = _trainable_model(recipe)
+    return ContrastiveTrainer(
+        model,
+        args,
+        train_dataset=training,
+        eval_dataset=validation,
+        processing_class=tokenizer,
+        callbacks=[TimeLimit(60 * recipe.minutes)] if recipe.minutes else None,
+        scorer=recipe.scorer,
+        lexicon=recipe.lexicon or True,
+    )
+
+
+def _trainable_model(recipe: Recipe) -> PreTrainedModel:
+    config = AutoConfig.from_pretrained(recipe.model)
+    if config.is_encoder_decoder:
+        raise ValueError("it is an encoder-decoder model, not a causal language model")
+    if getattr(config, "activation_function", None) == "gelu_new":
+        config.activation_function = "gelu_pytorch_tanh"  # The same function, in one kernel instead of eight.
+    model = AutoModelForCausalLM.from_pretrained(recipe.model, config=config, dtype=torch.float32)
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout) and not recipe.dropout:
+            module.p = 0.0
+    if recipe.gradient_checkpointing:
+        model.gradient_checkpointing_enable()
+    if recipe.freeze_embeddings:
+        model.get_input_embeddings().requires_grad_(False)
+    if recipe.lora:
+        lora = LoraConfig(task_type="CAUSAL_LM", r=recipe.lora, lora_alpha=2 * recipe.lora, target_modules="all-linear")
+        model = get_peft_model(model, lora)
+    return model
+
+
+def _validate(trainer: StoryTrainer) -> dict[str, float]:
+    trainer.data_collator.epoch = 0  # The same cues before and after.
+    metrics = trainer.evaluate()
+    return {
+        "perplexity": math.exp(metrics["eval_likelihood_loss"]),
+        "self_similarity": metrics["eval_self_similarity"],
+    }
+
+
+def _save(trainer: StoryTrainer, output: Path) -> None:
+    model = trainer.model.merge_and_unload() if isinstance(trainer.model, PeftModel) else trainer.model
+    model.save_pretrained(output)
+    trainer.processing_class.save_pretrained(output)
+    trainer.card.save(output)

@@ -1,0 +1,70 @@
+"""From corpora to training and validation sets of stories, in the lengths that albums have."""
+
+from collections.abc import Sequence
+from math import ceil
+from random import Random
+
+from datasets import Dataset
+
+from ..data.sentences import count_words
+from ..data.written_forms import is_vist_form, join_marks, restore_case
+from ..scoring.cues import CUES_PER_PHOTO
+
+Story = list[str]
+
+_MOST_SENTENCES = 12
+_MOST_WORDS = 200
+_SHORTENED, _JOINED = 0.12, 0.06
+
+
+def story_sets(
+    stories: Sequence[Story], *, validation_size: int, vary_length: bool, seed: int
+) -> tuple[Dataset, Dataset]:
+    """Training and validation sets. At most a tenth of the stories are held out, and none is in both."""
+    random = Random(seed)
+    distinct = [list(story) for story in dict.fromkeys(map(tuple, _in_one_form(stories)))]
+    if len(distinct) < 2:
+        raise ValueError("training needs at least two different stories, since one is kept for validation")
+    random.shuffle(distinct)
+    held_out = min(validation_size, max(1, len(distinct) // 10))
+    validation, training = (
+        [piece for story in part for piece in _pieces(story)] for part in (distinct[:held_out], distinct[held_out:])
+    )
+    if vary_length:
+        training = [_varied(story, training, random) for story in training]
+    return _dataset(training), _dataset(validation[:validation_size])
+
+
+def _in_one_form(stories: Sequence[Story]) -> Sequence[Story]:
+    """Where some stories are normal prose, those in VIST form become prose too, and keep their placeholders."""
+    vist_form = [is_vist_form(" ".join(story)) for story in stories]
+    if sum(vist_form) > 0.95 * len(stories):
+        return stories
+    return [
+        [restore_case(join_marks(sentence)) for sentence in story] if convert else story
+        for story, convert in zip(stories, vist_form, strict=True)
+    ]
+
+
+def _pieces(story: Story) -> list[Story]:
+    """A long story in even runs of sentences, so that all of it is learned and memory stays small."""
+    pieces = max(len(story) / _MOST_SENTENCES, count_words(" ".join(story)) / _MOST_WORDS)
+    size = ceil(len(story) / ceil(pieces))
+    return [story[at : at + size] for at in range(0, len(story), size)]
+
+
+def _varied(story: Story, others: list[Story], random: Random) -> Story:
+    """Most corpora have five sentences throughout. A model that sees nothing else stops at five."""
+    draw = random.random()
+    if draw < _SHORTENED and len(story) > 2:
+        kept = [0, *sorted(random.sample(range(1, len(story)), random.randrange(len(story) - 1)))]
+        return [story[index] for index in kept]
+    if draw > 1 - _JOINED:
+        middle = [sentence for other in random.choices(others, k=3) for sentence in other[1:-1]]
+        return [*story[:-1], *middle[: random.randint(0, _MOST_SENTENCES - len(story))], story[-1]]
+    return story
+
+
+def _dataset(stories: list[Story]) -> Dataset:
+    lengths = [count_words(" ".join(story)) + (CUES_PER_PHOTO + 1) * len(story) for story in stories]
+    return Dataset.from_dict({"sentences": stories, "length": lengths})
