@@ -46,3 +46,13 @@ def photos_of(album: Any) -> list[Photo]:
     if not photos:
         raise ValueError("an album needs at least one photo")
     return photos
+
+
+def albums_of(images: Any) -> tuple[list[list[Photo] | None], bool]:
+    """The albums in `images`, and whether they are one per prompt as opposed to one for all."""
+    nested = [item is None or is_collection(item) for item in images] if isinstance(images, list | tuple) else []
+    if not any(nested):
+        return [photos_of(images)], False
+    if not all(nested):
+        raise ValueError(f"images mixes albums or folders with what is neither: {images[nested.index(False)]!r}")
+    return [None if album is None else photos_of(album) for album in images], True

@@ -31,7 +31,8 @@ _PREAMBLE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # Each character of an unspaced script counts as a word, and so does each stretch of an endless one.
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]{1,16}")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]{{1,16}}")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ def split_sentences(text: str) -> list[str]:
 
 def count_words(text: str) -> int:
     return len(_WORD.findall(text))
+
+
+def is_unspaced(text: str) -> bool:
+    return bool(re.search(f"[{_UNSPACED}]", text))
 
 
 def has_words(text: str) -> bool:

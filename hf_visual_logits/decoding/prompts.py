@@ -1,11 +1,107 @@
 """Prompts that ask a language model for a story, with each photo's cues where there are any."""
 
-from transformers import PreTrainedTokenizerBase
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ..data.model_card import ModelCard, find_card
+
+Cues = Sequence[Sequence[str]]
+Messages = Sequence[Mapping[str, Any]]
+
+# A small model follows examples far better than it follows a description.
+_EXAMPLES: list[tuple[Cues, str]] = [
+    (
+        [
+            ["orchard", "farm", "trees"],
+            ["apples", "basket", "fruit"],
+            ["tractor", "ride", "field"],
+            ["pie", "baking", "kitchen"],
+        ],
+        "We took a trip to the orchard last weekend. There were so many apples to pick. The kids got to ride on "
+        "a tractor. At the end of the day we baked a pie.",
+    ),
+    (
+        [
+            ["library", "event", "building"],
+            ["crowd", "line", "waiting"],
+            ["speaker", "reading", "stage"],
+            ["books", "table", "signing"],
+            ["friends", "coffee", "smiling"],
+        ],
+        "I went to an event at the library today. A lot of people were waiting in line. The speaker read to us "
+        "from the stage. Then she signed books for everyone. Afterwards I met my friends for coffee.",
+    ),
+]
+
+
+def story_prompt(
+    tokenizer: PreTrainedTokenizerBase,
+    card: ModelCard | None,
+    cues: Cues,
+    sentences_per_image: int | None,
+    messages: Messages | None,
+    opening: str,
+) -> str:
+    """Text for `tokenizer(...)` with its default options. `cues` has a list, perhaps empty, for each photo."""
+    if follows_instructions(tokenizer, card):
+        return _chat_prompt(tokenizer, cues, len(cues) * (sentences_per_image or 0), messages) + opening
+    if messages:
+        raise ValueError("this model cannot follow instructions or chat messages; use an instruction-tuned one")
+    return start_of_text(tokenizer) + _plain_prompt(card, cues) + (opening and f" {opening}")
+
+
+def card_of(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> ModelCard | None:
+    """A trainer leaves the card on the model. An adapter's folder is known only to the tokenizer saved in it."""
+    return getattr(model, "storyteller_card", None) or find_card(model.name_or_path, tokenizer.name_or_path)
+
+
+def follows_instructions(tokenizer: PreTrainedTokenizerBase, card: ModelCard | None) -> bool:
+    return bool(tokenizer.chat_template) and card is None
 
 
 def start_of_text(tokenizer: PreTrainedTokenizerBase) -> str:
     """The token that opens a text, unless the tokenizer adds it unasked."""
     return "" if _adds_bos(tokenizer) else tokenizer.bos_token or tokenizer.eos_token or ""
+
+
+def _plain_prompt(card: ModelCard | None, cues: Cues) -> str:
+    if card:
+        return card.cue_template.render(cues) if card.cue_template and any(cues) else ""
+    if not any(cues):
+        return "Here is the story of our day, told in pictures."
+    shown = "".join(f"Photos: {_listed(example)}\nStory: {story}\n\n" for example, story in _EXAMPLES)
+    return f"{shown}Photos: {_listed(cues)}\nStory:"
+
+
+def _chat_prompt(tokenizer: PreTrainedTokenizerBase, cues: Cues, sentences: int, messages: Messages | None) -> str:
+    request = _request(cues, sentences)
+    chat = [dict(message) for message in messages or []]
+    if not chat and any(cues):
+        for example, story in _EXAMPLES:
+            chat.append({"role": "user", "content": _request(example, len(example))})
+            chat.append({"role": "assistant", "content": story})
+    if chat and chat[-1]["role"] == "user":  # Many templates refuse two turns in a row from the user.
+        content = chat[-1]["content"]
+        chat[-1]["content"] = (
+            f"{content}\n\n{request}" if isinstance(content, str) else [*content, {"type": "text", "text": request}]
+        )
+    else:
+        chat.append({"role": "user", "content": request})
+    prompt = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
+    return prompt.removeprefix(tokenizer.bos_token) if _adds_bos(tokenizer) else prompt
+
+
+def _request(cues: Cues, sentences: int) -> str:
+    length = f" in {sentences} short sentence{'s' * (sentences > 1)}" if sentences else ""
+    if not any(cues):
+        return f"Tell the story of a day out{length}."
+    return f"My photos show: {_listed(cues)}\nTell their story{length}."
+
+
+def _listed(cues: Cues) -> str:
+    return "; ".join(", ".join(words) for words in cues) + "."
 
 
 def _adds_bos(tokenizer: PreTrainedTokenizerBase) -> bool:

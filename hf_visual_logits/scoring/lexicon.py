@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from ..data.sentences import is_unspaced
 from .lexicon_cache import cached_embeddings
 from .scorer import Scorer
 from .word_list import WordList, WordSource, word_list, words_in
@@ -26,16 +27,22 @@ class Lexicon:
         self.embeddings = embeddings  # [words, width]
         # All texts share a large common direction. What is left tells words apart.
         self._centred = normalize(embeddings - embeddings.mean(0), dim=-1)
+        self._nearness: dict[int, Tensor] = {}
+        self._unspaced = [word for word in self.words if is_unspaced(word)]
 
     def nearness(self, word: int) -> Tensor:
         """[words]: 1 for the word itself, about 0.8 for its plural, 0 for an unrelated word."""
-        return ((self._centred @ self._centred[word] - _UNRELATED) / (1 - _UNRELATED)).clamp(0, 1)
+        if word not in self._nearness:
+            cosines = self._centred @ self._centred[word]
+            self._nearness[word] = ((cosines - _UNRELATED) / (1 - _UNRELATED)).clamp(0, 1)
+        return self._nearness[word]
 
     def find(self, text: str) -> list[int]:
         """The words and two-word phrases of the lexicon that a text uses."""
         words = words_in(text)
         phrases = map(" ".join, pairwise(words))
-        return [self.index[entry] for entry in (*words, *phrases) if entry in self.index]
+        unspaced = (word for word in self._unspaced if word in text)
+        return [self.index[entry] for entry in (*words, *phrases, *unspaced) if entry in self.index]
 
     def allowed(self, exclude: Iterable[str]) -> Tensor:
         """[words], False for the excluded ones."""

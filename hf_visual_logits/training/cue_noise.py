@@ -1,7 +1,6 @@
 """Cues for a story that has no photos: its own words, with the kinds of mistake that a scorer makes."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import accumulate
 from random import Random
 
@@ -49,12 +48,6 @@ class CueNoise:
         return random.choices(range(len(self._counts)), cum_weights=self._cumulative_counts)[0]
 
     def _neighbour(self, word: int, random: Random) -> int:
-        near = _nearest(self.lexicon, word)
+        nearest = self.lexicon.nearness(word).topk(min(_NEIGHBOURS + 1, len(self._counts))).indices.tolist()
+        near = [other for other in nearest if other != word]
         return random.choices(near, [self._counts[other] ** 0.75 for other in near])[0]
-
-
-@cache
-def _nearest(lexicon: Lexicon, word: int) -> list[int]:
-    nearness = lexicon.nearness(word)
-    nearness[word] = -1
-    return nearness.topk(min(_NEIGHBOURS, len(nearness) - 1)).indices.tolist()

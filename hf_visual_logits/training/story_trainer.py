@@ -88,6 +88,7 @@ class StoryTrainer(Trainer):
             return super().train(*args, **kwargs)
         finally:
             self.model.eval()  # Otherwise generate() would run with dropout.
+            self.model.storyteller_card = self.card
 
     def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
         super().save_model(output_dir, *args, **kwargs)

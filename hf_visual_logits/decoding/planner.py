@@ -1,0 +1,223 @@
+"""The logits processor that steers `generate()` through an album."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+from transformers import LogitsProcessor, PreTrainedModel, PreTrainedTokenizerBase
+
+from ..data.folders import albums_of
+from ..data.photos import Photo
+from ..scoring.default import DEFAULT_SCORER
+from ..scoring.lexicon import load_lexicon
+from ..scoring.loading import as_scorer
+from ..scoring.scorer import Scorer, photo_embeddings
+from .aggregates import photo_weights
+from .bonus import WordBonus
+from .history import History, Row
+from .lookahead import Lookahead
+from .pacing import constrain, only
+from .photo_scores import contenders, log_photo_scores, mean_photo, text_cosines
+from .position import Position, answer_in, locate
+from .prompts import Messages, card_of, story_prompt
+from .record import Step, describe, sources_by_scorer
+from .rules import RULES, Candidates
+from .settings import settings_for
+from .spellings import spellings_of
+from .style import style_bonus
+from .tokens import end_tokens, token_table
+
+_FEW_CANDIDATES = 8
+
+
+@dataclass(frozen=True)
+class _Album:
+    photos: Tensor  # [photos, width]
+    words: WordBonus | None
+
+    @property
+    def cues(self) -> list[list[str]]:
+        return self.words.cues if self.words else [[] for _ in self.photos]
+
+
+class VisualPlanner(LogitsProcessor):
+    """Makes `model.generate(..., logits_processor=[planner])` write one sentence per photo, in order, and stop.
+
+    A planner is cheap and belongs to one request at a time. It changes neither the model nor the tokenizer.
+
+    Args:
+        images: One album (photos or a folder) for every prompt, or a list of albums, one per prompt, in which
+            None leaves that prompt unsteered.
+        scorer: A name for `load_scorer`, or a `Scorer`.
+        preset: `default`, `fast`, `paper` or `magic`.
+        opening: The story's first words, with which the prompt ends. `prompt()` puts them there.
+        attention_mask: The prompts' mask, where their padding cannot be told from their tokens.
+        eos_token_id: The tokens that end a story, if `generate()` is given others than the model's own.
+        record: Keep what was weighed at each step, for `steps()`.
+        **settings: Values in place of the preset's, such as `num_candidates` (K), `strength` (γ),
+            `degeneration_penalty` (β), `sigma`, `aggregate`, `logit_scale` and `sentences_per_image`.
+    """
+
+    def __init__(
+        self,
+        images: Any,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        *,
+        scorer: str | Scorer = DEFAULT_SCORER,
+        preset: str = "default",
+        opening: str | Sequence[str] = "",
+        attention_mask: Tensor | None = None,
+        eos_token_id: int | Sequence[int] | None = None,
+        record: bool = False,
+        **settings: Any,
+    ) -> None:
+        self.settings = settings_for(preset, settings)
+        albums, self._per_prompt = albums_of(images)
+        self._openings = [opening] * len(albums) if isinstance(opening, str) else list(opening)
+        if len(self._openings) != len(albums):
+            raise ValueError(f"there are {len(self._openings)} openings for {len(albums)} albums")
+        if model.config.is_encoder_decoder:
+            raise ValueError("VisualPlanner needs a causal language model, not an encoder-decoder model")
+        self._end_ids = end_tokens(model, tokenizer, eos_token_id)
+        if not self._end_ids and self.settings.sentences_per_image:
+            raise ValueError("the model has no end-of-text token; pass eos_token_id=, or sentences_per_image=None")
+
+        self._model, self._tokenizer = model, tokenizer
+        self._table = token_table(tokenizer)
+        self._ends = self._table.mask(self._end_ids)
+        self._text = partial(self._table.text, tokenizer)
+        self._prompt_text = lru_cache(256)(self._text)
+        self._history = History(tokenizer, len(albums) if self._per_prompt else None, attention_mask)
+        self._lookahead = Lookahead(model) if self.settings.degeneration_penalty else None
+        self._scorer = as_scorer(scorer)
+        self._scale = self.settings.logit_scale or float(self._scorer.logit_scale)
+        self._albums = [None if photos is None else self._embed(photos) for photos in albums]
+        self._record: dict[Row, Step] | None = {} if record else None
+
+    @property
+    def cues(self) -> list[Any]:
+        """Each photo's words. With one album per prompt, one such list per album."""
+        cues = [album.cues if album else [] for album in self._albums]
+        return cues if self._per_prompt else cues[0]
+
+    def prompt(self, messages: Messages | None = None) -> Any:
+        """A prompt that holds the cues, after the given chat messages. With one album per prompt, a list."""
+        card, settings = card_of(self._model, self._tokenizer), self.settings
+        prompts = []
+        for album, opening in zip(self._albums, self._openings, strict=True):
+            cues = [words if settings.cues else [] for words in album.cues] if album else []
+            prompts.append(story_prompt(self._tokenizer, card, cues, settings.sentences_per_image, messages, opening))
+        return prompts if self._per_prompt else prompts[0]
+
+    def steps(self, sequence: Tensor | Sequence[int], album: int = 0) -> list[Step]:
+        """What was weighed for each token of the story in one row of the last `generate()` call's output."""
+        if self._record is None:
+            raise ValueError("steps() needs a planner made with record=True")
+        row = self._history.row_of(torch.as_tensor(sequence).tolist(), album)
+        story = row.story[: next((at for at, token in enumerate(row.story) if token in self._end_ids), None)]
+        texts = self._table.texts(self._tokenizer, story)
+        return [
+            replace(self._record.get(replace(row, story=story[:at]), Step()), token=token, text=text)
+            for at, (token, text) in enumerate(zip(story, texts, strict=True))
+        ]
+
+    def reset(self) -> None:
+        """Begin a new story. Needed only if the next prompt is an earlier sequence plus exactly one token."""
+        self._history.reset()
+
+    @torch.no_grad()
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        rows = self._history.follow(input_ids)
+        if self._record and not rows[0].story:
+            self._record = {row: step for row, step in self._record.items() if replace(row, story=()) in rows}
+        # Logits are often wider than the vocabulary. The spare ones stand for no text.
+        spare = scores.shape[1] - self._table.size
+        log_p = pad(scores.float().cpu().log_softmax(-1), (0, -spare), value=-torch.inf)
+        steered = scores.clone()
+        for row in rows:
+            if (album := self._albums[row.album]) and log_p[row.index].max() > -torch.inf:
+                steered[row.index] = pad(self._steer(row, album, log_p[row.index]), (0, spare), value=-torch.inf)
+        return steered
+
+    def _steer(self, row: Row, album: _Album, log_p: Tensor) -> Tensor:
+        if self.settings.sentences_per_image and not set(self._end_ids).isdisjoint(row.story):
+            return only(log_p, self._ends)
+        story = self._story(row)
+        if story is None:  # The model is still thinking aloud.
+            return only(log_p, ~self._ends)
+        position = locate(story, len(album.photos), self.settings.sentences_per_image)
+        log_p = constrain(log_p, position, self._ends, self._table, self.settings)
+        if position.sentences_left == 0 and log_p[self._ends].max() > -torch.inf:
+            return log_p
+        bonus = style_bonus(row.story, position, self._table, self.settings)
+        if album.words:
+            bonus += album.words(row.story, position, self._prompt_text(row.prompt))
+        return self._weigh(row, album, position, log_p, bonus)
+
+    def _weigh(self, row: Row, album: _Album, position: Position, log_p: Tensor, bonus: Tensor) -> Tensor:
+        settings, prior = self.settings, log_p + bonus
+        is_open = settings.num_candidates is None and settings.rule is RULES["additive"]
+        is_open = is_open and not settings.strength and not settings.degeneration_penalty
+        if is_open and self._record is None:
+            return prior
+
+        top = prior.topk(min(settings.num_candidates or _FEW_CANDIDATES, len(prior)))
+        tokens = top.indices[top.values > -torch.inf]
+
+        log_q = torch.zeros(len(tokens))
+        weights = photo_weights(position.photo, len(album.photos), settings.sigma)
+        asked = contenders(prior[tokens], self._table.stems[tokens] > 0, settings.contest_margin)
+        asked = asked if settings.strength else asked[:0]
+        cosines = None
+        if len(asked):
+            cosines = text_cosines(self._scorer, self._candidate_texts(row, position, tokens[asked]), album.photos)
+            log_q[asked] = log_photo_scores(cosines, weights, settings.aggregate, self._scale)
+            if settings.contest_margin is not None:  # The winner must lose nothing to those that were not asked.
+                log_q[asked] -= log_q[asked].max()
+
+        penalty = torch.zeros(len(tokens))
+        if self._lookahead:
+            penalty = self._lookahead.penalty(row.index, row.prompt + row.story, tokens)
+
+        candidates = Candidates(
+            tokens, log_p[tokens], bonus[tokens], log_q, penalty, settings.strength, settings.degeneration_penalty
+        )
+        scores = settings.rule(candidates)
+        if scores.shape != tokens.shape or scores.isnan().any():
+            raise ValueError("rule must return one log-score, not NaN, for each candidate")
+
+        if self._record is not None:
+            sources = self._sources(album, position, tokens, cosines)
+            weighed = describe(candidates, scores, asked, self._table.pieces, sources)
+            self._record[row] = Step(photo=position.photo, weights=tuple(weights.tolist()), candidates=weighed)
+        return prior if is_open else torch.full_like(log_p, -torch.inf).scatter_(0, tokens, scores.float())
+
+    def _embed(self, photos: list[Photo]) -> _Album:
+        embeddings = photo_embeddings(self._scorer, photos)
+        embeddings = mean_photo(embeddings) if self.settings.merge_photos else embeddings
+        if self.settings.lexicon is False:
+            return _Album(embeddings, None)
+        lexicon = load_lexicon(self._scorer, self.settings.lexicon)
+        spellings = spellings_of(lexicon, self._tokenizer, self._table)
+        return _Album(embeddings, WordBonus(lexicon, spellings, embeddings, self._scale, self.settings))
+
+    def _story(self, row: Row, *more: int) -> str | None:
+        answer = answer_in(self._text((*row.story, *more)), self._prompt_text(row.prompt))
+        return None if answer is None else self._openings[row.album] + answer
+
+    def _candidate_texts(self, row: Row, position: Position, tokens: Tensor) -> list[str]:
+        """Decoded whole, since a candidate may finish a word or a character. Half a character is left out."""
+        start = position.sentences.rest_start if self.settings.scorer_reads == "sentence" else 0
+        return [(self._story(row, token) or "")[start:].rstrip("\ufffd").strip() for token in tokens.tolist()]
+
+    def _sources(self, album: _Album, position: Position, tokens: Tensor, cosines: Tensor | None) -> list[int | None]:
+        if album.words:
+            return album.words.sources(tokens, position.photo)
+        if cosines is not None and len(cosines) == len(tokens) and not self.settings.merge_photos:
+            return sources_by_scorer(self._scale * cosines)
+        return [None] * len(tokens)

@@ -1,0 +1,45 @@
+"""Rules that combine what is known of the candidates into log-scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One step's candidates. Each tensor has one entry per candidate."""
+
+    tokens: Tensor
+    log_p: Tensor  # The language model's log-probability.
+    bonus: Tensor  # From the lexicon, less the costs of repeating and of ending a sentence too soon.
+    log_q: Tensor  # The photo score (Eq 12), or 0 where the scorer was not asked.
+    penalty: Tensor  # The largest cosine to an earlier hidden state, or 0 where β is 0.
+    strength: float  # γ
+    degeneration_penalty: float  # β
+
+
+Rule = Callable[[Candidates], Tensor]
+
+
+def additive(c: Candidates) -> Tensor:
+    return c.log_p + c.bonus + c.strength * c.log_q - c.degeneration_penalty * c.penalty
+
+
+def paper(c: Candidates) -> Tensor:
+    """log(p·q^γ + β·(1 − penalty)). That is Eq 14 plus β, so it ranks the same and is never negative."""
+    return torch.logaddexp(c.log_p + c.bonus + c.strength * c.log_q, _novelty(c).log())
+
+
+def magic(c: Candidates) -> Tensor:
+    """log((1 − a)·p + a·(1 − penalty) + b·q), with β as a and γ as b."""
+    p = (c.log_p + c.bonus).exp()
+    return ((1 - c.degeneration_penalty) * p + _novelty(c) + c.strength * c.log_q.exp()).clamp(min=1e-30).log()
+
+
+def _novelty(c: Candidates) -> Tensor:
+    return c.degeneration_penalty * (1 - c.penalty).clamp(min=0)
+
+
+RULES: dict[str, Rule] = {"additive": additive, "paper": paper, "magic": magic}

@@ -1,0 +1,38 @@
+"""Costs that keep a small model from repeating itself, or straying from prose."""
+
+import torch
+from torch import Tensor
+
+from .history import Tokens
+from .pacing import end_mark_bonus
+from .position import Position
+from .settings import Settings
+from .tokens import TokenTable
+
+_RECENT_TOKENS = 100
+_PAIR_SHARE, _TRIPLE_SHARE = 0.7, 4.0  # of `repeat_penalty`
+_STRAY = 20.0
+
+
+def style_bonus(story: Tokens, position: Position, table: TokenTable, settings: Settings) -> Tensor:
+    """[vocabulary]. These are finite costs, not bans, so some token is always left."""
+    bonus = table.end_marks * end_mark_bonus(position, settings)
+    if settings.repeat_penalty and story:
+        bonus -= settings.repeat_penalty * _repetition([t for t in story[-_RECENT_TOKENS:] if t < table.size], table)
+    if settings.plain_prose and position.sentences_left is not None:
+        begun = bool(position.sentences.spans or position.sentences.rest)
+        bonus -= _STRAY * (table.not_prose | table.line_breaks if begun else table.not_prose)
+    return bonus
+
+
+def _repetition(story: list[int], table: TokenTable) -> Tensor:
+    """How far each token would repeat a content word, a pair of tokens, or a triple."""
+    uses = torch.zeros(table.size + 1).index_add_(0, table.stems[story], torch.ones(len(story)))
+    uses[0] = 0
+    repetition = uses[table.stems]
+    for at in range(1, len(story)):
+        if story[at - 1] == story[-1] and not table.end_marks[story[-1]]:  # Many sentences may begin with "We".
+            repetition[story[at]] += _TRIPLE_SHARE if at > 1 and story[at - 2] == story[-2] else _PAIR_SHARE
+        elif at > 1 and story[at - 2 : at] == story[-2:]:
+            repetition[story[at]] += _PAIR_SHARE
+    return repetition
