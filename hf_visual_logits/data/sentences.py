@@ -1,6 +1,7 @@
 """Finding the sentences of a text that may still be growing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 CLOSERS = "\"'”’»)]」』）*"
@@ -12,9 +13,7 @@ _ENDING = re.compile(
     rf"|[。！？][。！？{re.escape(CLOSERS)}]*"
 )
 _TITLE = re.compile(r"(?<![\w'’])(?:mrs?|ms|dr|prof|rev|capt|sgt|lt|vs|e\.g|i\.e)$", re.IGNORECASE)
-_ABBREVIATION = re.compile(
-    r"(?<![\w'’])(?:(?i:st|mt|ft|jr|sr|etc|inc|ltd|ave|approx|(?:[a-z]\.)+[a-z])|[A-HJ-Z])$"
-)
+_ABBREVIATION = re.compile(r"(?<![\w'’])(?:(?i:st|mt|ft|jr|sr|etc|inc|ltd|ave|approx|(?:[a-z]\.)+[a-z])|[A-HJ-Z])$")
 _OPENER = re.compile(r"\s+(?:The|A|An|We|I|It|He|She|They|Then|There|This|My|Our|After|Later|Every\w*)\b(?!\.)")
 _LOWER_CASE = re.compile(r"\s*[a-z]")
 # What comes before a sentence and is no part of it: stray marks, a bullet, a list number.
@@ -71,6 +70,12 @@ def split_sentences(text: str) -> list[str]:
 
 def count_words(text: str) -> int:
     return len(_WORD.findall(text))
+
+
+def repeated_share(words: Sequence[str], size: int) -> float:
+    """The share of the runs of `size` words that have come before."""
+    runs = [tuple(words[at : at + size]) for at in range(len(words) - size + 1)]
+    return 1 - len(set(runs)) / len(runs) if runs else 0.0
 
 
 def is_unspaced(text: str) -> bool:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+Rows = list[tuple[str, dict[str, Any]]]
+
 
 def read_text(path: Path) -> str:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
@@ -28,9 +30,12 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
-def read_json(path: Path) -> list[tuple[str, dict[str, Any]]]:
+def read_json(path: Path) -> Rows:
     """The objects of a JSON Lines file, a JSON array or a lone JSON object, each with its place in the file."""
-    text = read_text(path)
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path) -> Rows:
     decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
     values: list[tuple[str, Any]] = []
     at, line, counted = 0, 1, 0
@@ -62,7 +67,18 @@ def fold_keys(row: dict[str, Any]) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in row.items()}
 
 
-def read_id(row: dict[str, Any], where: str) -> str:
+def rows_by_id(rows: Rows) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Each row, with folded keys and its place, under an id that no other row has."""
+    found: dict[str, tuple[str, dict[str, Any]]] = {}
+    for where, raw in rows:
+        row = fold_keys(raw)
+        if (id := _read_id(row, where)) in found:
+            raise ValueError(f"{where}: the id {id!r} is repeated from {found[id][0].rpartition(', ')[2]}")
+        found[id] = where, row
+    return found
+
+
+def _read_id(row: dict[str, Any], where: str) -> str:
     """A row's id as text, so that 7 and "7" name the same album."""
     value = row.get("id")
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:

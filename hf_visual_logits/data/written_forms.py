@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import cycle
+from itertools import chain, cycle, repeat
 
-from .sentences import find_sentences
+from .sentences import find_sentences, split_sentences
 
 Names = Mapping[str, str | Sequence[str]]
 
@@ -75,14 +75,23 @@ def restore_case(text: str) -> str:
     return "".join(letters)
 
 
-def to_prose(text: str, names: Names | None = None) -> str:
-    """Normal case and spacing, with placeholders filled from `names` in turn or by a neutral stand-in."""
+def to_prose(text: str) -> str:
+    """Normal case and spacing, with a neutral stand-in for each placeholder."""
+    return sentences_in_prose([text])[0]
+
+
+def sentences_in_prose(sentences: Sequence[str], names: Names | None = None, opening: str = "") -> list[str]:
+    """`to_prose`, with placeholders filled from `names` in turn, and the opening as its writer typed it."""
     given = {**STAND_INS, **(names or {})}
     turns = {kind: cycle([value] if isinstance(value, str) else value) for kind, value in given.items()}
-    if is_vist_form(text):
-        text = bracket_placeholders(text)
-    filled = _PLACEHOLDER.sub(lambda match: next(turns[match[1].lower()]), join_marks(text))
-    return restore_case(re.sub(r"\b(?:[Tt]he|[Mm]y|[Oo]ur) (?:friend )?(my friend|the club)\b", r"\1", filled))
+    prose = []
+    for text, typed in zip(sentences, chain(split_sentences(opening), repeat("")), strict=False):
+        text = bracket_placeholders(text) if is_vist_form(text) else text
+        text = _PLACEHOLDER.sub(lambda match: next(turns[match[1].lower()]), join_marks(text))
+        text = restore_case(re.sub(r"\b(?:[Tt]he|[Mm]y|[Oo]ur) (?:friend )?(my friend|the club)\b", r"\1", text))
+        retold = typed and to_prose(to_vist_form(typed))
+        prose.append(typed + text[len(retold) :] if text.lower().startswith(retold.lower()) else text)
+    return prose
 
 
 def check_names(names: Names) -> None:

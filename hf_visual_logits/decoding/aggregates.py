@@ -36,4 +36,10 @@ def local(cosines: Tensor, weights: Tensor) -> Tensor:
     return cosines[:, weights.argmax()]
 
 
-AGGREGATES: dict[str, Aggregate] = {"planner": planner, "product": product, "max": best, "mean": mean, "local": local}
+AGGREGATES: dict[str, Aggregate] = {
+    "planner": planner,
+    "product": product,
+    "max": best,
+    "mean": mean,
+    "local": local,
+}

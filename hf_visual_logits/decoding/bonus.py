@@ -1,5 +1,7 @@
 """The lexicon's part in decoding: an album's cues, and a bonus for the words that stand out in its photos."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
@@ -52,12 +54,17 @@ class WordBonus:
 
     def sources(self, tokens: Tensor, photo: int) -> list[int | None]:
         """For each token, the photo that its word stands out in, the current one before any other."""
+        return [
+            None if row.max() < 1 else photo if row[photo] >= row.max() / 2 else int(row.argmax())
+            for row in self._evidence[tokens]
+        ]
+
+    @cached_property
+    def _evidence(self) -> Tensor:
+        """[vocabulary, photos]. A cue counts for its photo even where it hardly stands out."""
         per_photo = torch.stack([self._standing_out(self._scale * column) for column in self._cosines.T])
         per_photo += self._cue_of == torch.arange(len(per_photo))[:, None]
-        evidence = torch.stack([self._spellings.first_tokens(values)[tokens] for values in per_photo], 1)
-        return [
-            None if row.max() < 1 else photo if row[photo] >= row.max() / 2 else int(row.argmax()) for row in evidence
-        ]
+        return torch.stack([self._spellings.first_tokens(values) for values in per_photo], 1)
 
     def _prominence_at(self, photo: int) -> Tensor:
         if photo not in self._prominence:

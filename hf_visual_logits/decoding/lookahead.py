@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from transformers import PreTrainedModel
 
 from .history import Tokens
-from .tokens import context_length
+from .tokens import context_length, input_device
 
 # Families that obey a 4D mask and explicit positions. Others ignore one or the other without a word.
 _TAKE_A_MASK = frozenset(
@@ -34,7 +34,7 @@ class Lookahead:
         if getattr(getattr(model, "active_peft_config", None), "is_prompt_learning", False):
             raise ValueError("the lookahead cannot see a prompt-tuning adapter; set degeneration_penalty=0")
         self._decoder = model.get_decoder()
-        self._dtype, self._device = model.dtype, model.device
+        self._dtype, self._device = model.dtype, input_device(model)
         self._longest = context_length(model) - 1  # Candidates take the position after the last.
         self._in_one_pass = takes_a_mask(model)
         self._prefixes: dict[int, _Prefix] = {}
@@ -89,7 +89,7 @@ class Lookahead:
             self._extend(prefix, part)
         parts = []
         for at in range(0, len(candidates), _CACHE_COPIES):
-            rows = [(token,) for token in candidates[at : at + _CACHE_COPIES]]
+            rows: list[Tokens] = [(token,) for token in candidates[at : at + _CACHE_COPIES]]
             copies = deepcopy(prefix.cache)
             for cache in copies.values():
                 cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long, device=self._device))

@@ -10,15 +10,16 @@ from torch import Tensor
 from torch.nn.functional import pad
 from transformers import LogitsProcessor, PreTrainedModel, PreTrainedTokenizerBase
 
+from ..data.defaults import DEFAULT_SCORER
 from ..data.folders import albums_of
 from ..data.photos import Photo
-from ..scoring.default import DEFAULT_SCORER
 from ..scoring.lexicon import load_lexicon
 from ..scoring.loading import as_scorer
 from ..scoring.scorer import Scorer, photo_embeddings
 from .aggregates import photo_weights
 from .bonus import WordBonus
 from .history import History, Row
+from .language_model import check_causal
 from .lookahead import Lookahead
 from .pacing import constrain, only
 from .photo_scores import contenders, log_photo_scores, mean_photo, text_cosines
@@ -30,6 +31,7 @@ from .settings import settings_for
 from .spellings import spellings_of
 from .style import style_bonus
 from .tokens import end_tokens, token_table
+from .writing import plain_steps
 
 _FEW_CANDIDATES = 8
 
@@ -81,8 +83,7 @@ class VisualPlanner(LogitsProcessor):
         self._openings = [opening] * len(albums) if isinstance(opening, str) else list(opening)
         if len(self._openings) != len(albums):
             raise ValueError(f"there are {len(self._openings)} openings for {len(albums)} albums")
-        if model.config.is_encoder_decoder:
-            raise ValueError("VisualPlanner needs a causal language model, not an encoder-decoder model")
+        check_causal(model.config)
         self._end_ids = end_tokens(model, tokenizer, eos_token_id)
         if not self._end_ids and self.settings.sentences_per_image:
             raise ValueError("the model has no end-of-text token; pass eos_token_id=, or sentences_per_image=None")
@@ -119,11 +120,9 @@ class VisualPlanner(LogitsProcessor):
         if self._record is None:
             raise ValueError("steps() needs a planner made with record=True")
         row = self._history.row_of(torch.as_tensor(sequence).tolist(), album)
-        story = row.story[: next((at for at, token in enumerate(row.story) if token in self._end_ids), None)]
-        texts = self._table.texts(self._tokenizer, story)
         return [
-            replace(self._record.get(replace(row, story=story[:at]), Step()), token=token, text=text)
-            for at, (token, text) in enumerate(zip(story, texts, strict=True))
+            replace(self._record.get(replace(row, story=row.story[:at]), step), token=step.token, text=step.text)
+            for at, step in enumerate(plain_steps(self._tokenizer, row.story, self._end_ids))
         ]
 
     def reset(self) -> None:

@@ -1,7 +1,7 @@
 """What the planner weighed at each step, kept only when asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -33,6 +33,13 @@ class Step:
     @property
     def chosen(self) -> Candidate | None:
         return next((candidate for candidate in self.candidates if candidate.token == self.token), None)
+
+    def after_photos(self, count: int) -> "Step":
+        """The same step in an album that has `count` more photos at its start."""
+        if self.photo is None or not count:
+            return self
+        moved = tuple(c if c.source is None else replace(c, source=c.source + count) for c in self.candidates)
+        return replace(self, photo=self.photo + count, weights=(0.0,) * count + self.weights, candidates=moved)
 
 
 def describe(

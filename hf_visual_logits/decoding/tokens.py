@@ -40,6 +40,7 @@ class TokenTable:
         self.closers = self._matching(rf"(?:[{closers}]+| '')\s*$")
         self.digits = self._matching(r"\d")
         self.words = self._matching(r" ?[^\W\d_]")
+        self.brackets = self._matching(r".*[\[\]]")
         self.line_breaks = self._matching(r"(?s).*[\n\r]")
         self.not_prose = self._matching(r"(?s).*(?:[*#_|{}~^=@\\/()\"“”`\t\xa0]|\.\.|…|''|--|http|www)")
         self.not_prose[sorted(self.silent)] = True
@@ -94,6 +95,11 @@ def context_length(model: PreTrainedModel) -> int:
     config = model.config.get_text_config()
     limit = getattr(config, "max_position_embeddings", None) or getattr(config, "max_seq_len", None)
     return limit if limit and limit > 0 else sys.maxsize
+
+
+def input_device(model: PreTrainedModel) -> torch.device:
+    """Offloaded weights are on no device. accelerate's hooks move the inputs to where they run."""
+    return torch.device("cpu") if model.device.type == "meta" else model.device
 
 
 def _decode(tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> str:

@@ -26,14 +26,14 @@ class Lexicon:
         self.log_counts = torch.tensor([float(count) for _, count in entries]).log()
         self.embeddings = embeddings  # [words, width]
         # All texts share a large common direction. What is left tells words apart.
-        self._centred = normalize(embeddings - embeddings.mean(0), dim=-1)
+        self.centred = normalize(embeddings - embeddings.mean(0), dim=-1)
         self._nearness: dict[int, Tensor] = {}
         self._unspaced = [word for word in self.words if is_unspaced(word)]
 
     def nearness(self, word: int) -> Tensor:
         """[words]: 1 for the word itself, about 0.8 for its plural, 0 for an unrelated word."""
         if word not in self._nearness:
-            cosines = self._centred @ self._centred[word]
+            cosines = self.centred @ self.centred[word]
             self._nearness[word] = ((cosines - _UNRELATED) / (1 - _UNRELATED)).clamp(0, 1)
         return self._nearness[word]
 

@@ -7,7 +7,7 @@ from threading import Lock
 
 import torch
 
-from .default import DEFAULT_SCORER
+from ..data.defaults import DEFAULT_SCORER
 from .placement import Device, DType, choose_device, choose_dtype
 from .scorer import Scorer
 from .transformers_scorer import TransformersScorer

@@ -10,7 +10,8 @@ from transformers import CLIPModel
 def embed_with_shared_prefixes(model: CLIPModel, rows: Sequence[Sequence[int]]) -> Tensor:
     """Equal to `get_text_features`. The rows' trie goes through as one sequence, each node seeing its ancestors."""
     nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> node
-    positions, paths = [], []
+    positions: list[int] = []
+    paths = []
     for row in rows:
         path, node = [], -1
         for position, token in enumerate(row):

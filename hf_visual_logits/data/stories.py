@@ -1,0 +1,77 @@
+"""Reading stories files: our JSON Lines, or AREL's `{album_id: [story]}`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .albums import Album
+from .sentences import split_sentences
+from .text_files import fold_keys, read_json, rows_by_id
+
+
+@dataclass(frozen=True)
+class ToldStory:
+    text: str
+    placed: tuple[tuple[str, int], ...] = ()  # each sentence with its photo, where the file says
+    finished: bool = True
+
+    def sentences(self, photos: int) -> list[tuple[str, int]]:
+        """Each sentence with its photo. Where the file does not say, they are spread evenly."""
+        if self.placed and all(0 <= image < photos for _, image in self.placed):
+            return list(self.placed)
+        return spread(split_sentences(self.text), photos)
+
+
+@dataclass(frozen=True)
+class Matched:
+    """A stories file held against the albums."""
+
+    stories: dict[str, ToldStory]  # by album's id
+    missing: list[str]
+    extra: list[str]
+
+
+def spread(sentences: Sequence[str], photos: int) -> list[tuple[str, int]]:
+    """One photo each, in order. Only where there are more sentences than photos do they share."""
+    return [(text, index * photos // max(len(sentences), photos)) for index, text in enumerate(sentences)]
+
+
+def read_stories(path: Path) -> dict[str, ToldStory]:
+    rows = read_json(path)
+    if len(rows) == 1 and not {"id", "story"} & set(fold_keys(rows[0][1])):
+        stories = {id.strip(): _from_arel(value, f"{path}, album {id}") for id, value in rows[0][1].items()}
+    else:
+        stories = {id: _from_row(row, where) for id, (where, row) in rows_by_id(rows).items()}
+    if not stories:
+        raise ValueError(f"{path}: no stories in this file")
+    return stories
+
+
+def match_stories(path: Path, albums: Sequence[Album]) -> Matched:
+    stories = read_stories(path)
+    names = {album.id: album.id if album.id in stories else album.album_id for album in albums}
+    found = {id: stories[name] for id, name in names.items() if name in stories}
+    if not found:
+        raise ValueError(f"{path}: none of its ids, such as {next(iter(stories))!r}, names one of the albums")
+    used = set(names.values())
+    return Matched(found, [id for id in names if id not in found], [id for id in stories if id not in used])
+
+
+def _from_arel(value: Any, where: str) -> ToldStory:
+    text = value[0] if isinstance(value, list) and len(value) == 1 else value
+    if not isinstance(text, str):
+        raise ValueError(f"{where}: expected one story")
+    return ToldStory(text)
+
+
+def _from_row(row: dict[str, Any], where: str) -> ToldStory:
+    if not isinstance(row.get("story"), str):
+        raise ValueError(f'{where}: "story" must be text; found {", ".join(map(repr, row))}')
+    try:
+        placed = tuple((str(sentence["text"]), int(sentence["image"])) for sentence in row.get("sentences", []))
+    except (TypeError, KeyError, ValueError):  # Readers need only "id" and "story".
+        placed = ()
+    # Someone who edits a story seldom edits its sentences too.
+    agree = "".join(text for text, _ in placed).replace(" ", "") == "".join(row["story"].split())
+    return ToldStory(row["story"], placed if agree else (), row.get("finished") is not False)

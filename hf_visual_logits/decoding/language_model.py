@@ -1,0 +1,35 @@
+"""Loading a causal language model, or an adapter on one, with its tokenizer."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
+from transformers.utils import find_adapter_config_file
+
+from ..data.text_files import read_json
+from ..scoring.loading import explaining_failure
+
+
+def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any]:
+    """The model and its tokenizer. `options` go to the model's `from_pretrained`."""
+    name = str(name)
+    with explaining_failure("model", name):
+        base = _base_of(name)
+        check_causal(AutoConfig.from_pretrained(base))
+        lacks_tokenizer = Path(name).is_dir() and not (Path(name) / "tokenizer_config.json").exists()
+        tokenizer = AutoTokenizer.from_pretrained(base if lacks_tokenizer else name)
+        return AutoModelForCausalLM.from_pretrained(name, **options), tokenizer
+
+
+def check_causal(config: PreTrainedConfig) -> None:
+    """`AutoModelForCausalLM` would load half of BART, or BERT, with no more than a log line."""
+    if config.is_encoder_decoder:
+        raise ValueError(f"{config.model_type} is an encoder-decoder model; a causal language model is needed")
+    if any("MaskedLM" in architecture for architecture in config.architectures or []):
+        raise ValueError(f"{config.model_type} is a masked language model; a causal one is needed")
+
+
+def _base_of(name: str) -> str:
+    adapter = find_adapter_config_file(name)
+    return read_json(Path(adapter))[0][1]["base_model_name_or_path"] if adapter else name
