@@ -1,1 +1,1 @@
-"""Metrics for stories, and intervals around them."""
+"""Metrics and intervals."""

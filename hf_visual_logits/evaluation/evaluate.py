@@ -1,0 +1,155 @@
+"""Scoring stories files side by side."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..data.albums import Album, read_albums, read_references
+from ..data.defaults import DEFAULT_SCORER
+from ..data.stories import ToldStory
+from ..scoring.loading import as_scorer
+from ..scoring.reward import RewardModel
+from ..scoring.scorer import Scorer, photo_embeddings
+from . import wording
+from .grounding import CAVEAT, grounding
+from .intervals import Measure, of_means
+from .match import match
+from .metric_names import METRICS, NEED_PHOTOS, NEED_REFERENCES, OVERLAP, metric_names
+from .scored_set import VIST_TEST_ALBUMS, ScoredSet, gather
+
+File = str | os.PathLike[str]
+Measures = dict[str, Measure]
+
+_WORDING = {
+    "perplexity": wording.perplexity,
+    "repeat": wording.repeat,
+    "distinct": wording.distinct,
+    "words": wording.length,
+}
+
+
+def evaluate(
+    stories: File | Sequence[File],
+    *,
+    albums: File | None = None,
+    references: File | None = None,
+    images: File | None = None,
+    metrics: str | Iterable[str] | None = None,
+    scorer: str | Scorer = DEFAULT_SCORER,
+    reward: File | RewardModel | None = None,
+) -> list[dict[str, Any]]:
+    """One result per stories file, as `evaluate --json` prints it. Later files are also tested against the first.
+
+    Args:
+        albums: An albums file, or VIST's story-in-sequence file with its photos in the folder `images`.
+        references: In place of `albums`, a file of `{album_id: [reference, ...]}`.
+        metrics: By default, all that the albums allow.
+        reward: A reward model or its folder, for a further metric.
+    """
+    if (albums is None) == (references is None):
+        raise ValueError("give either albums or references")
+    paths = [Path(stories)] if isinstance(stories, str | os.PathLike) else list(map(Path, stories))
+    folder = Path(images) if images else None
+    known = read_albums(Path(albums), folder) if albums else read_references(Path(references or ""))
+    names = _choose_metrics(metrics, known, reward is not None)
+    judge = RewardModel.load(reward) if isinstance(reward, str | os.PathLike) else reward
+    photos = bool(folder) or not set(names).isdisjoint(NEED_PHOTOS)
+    scored = gather(paths, known, references=not set(names).isdisjoint(NEED_REFERENCES), photos=photos)
+
+    told = [[file.stories[album.id] for album in scored.albums] for file in scored.files]
+    measures: list[Measures] = [{} for _ in paths]
+    for name in names:
+        for so_far, found in zip(measures, _measure(name, told, scored, scorer, judge), strict=False):
+            so_far.update(found)
+    notes = [*scored.notes, *_cautions(names, scored)]
+    return [
+        {
+            "file": str(path),
+            "albums": len(scored.albums),
+            **{name: _finite(measure.value) for name, measure in found.items()},
+            "intervals": {name: measure.interval for name, measure in _with_intervals(found)},
+            "versus_first": {
+                name: measure.versus(measures[0][name])
+                for name, measure in _with_intervals(found)
+                if found is not measures[0] and math.isfinite(measures[0][name].value)
+            },
+            "missing": file.missing,
+            "extra": file.extra,
+            "skipped": scored.skipped,
+            "comparable": scored.is_whole_vist,
+            "notes": notes,
+        }
+        for path, file, found in zip(paths, scored.files, measures, strict=True)
+    ]
+
+
+def _choose_metrics(asked: str | Iterable[str] | None, albums: list[Album], has_reward: bool) -> list[str]:
+    lacking = {} if has_reward else {"reward": "a reward model"}
+    if not any(album.references for album in albums):
+        lacking |= dict.fromkeys(NEED_REFERENCES, "references")
+    if not any(album.images for album in albums):
+        lacking |= dict.fromkeys(NEED_PHOTOS, "the albums' photos")
+    names = [name for name in METRICS if name not in lacking] if asked is None else metric_names(asked)
+    names += ["reward"] if has_reward and "reward" not in names else []
+    if impossible := [name for name in names if name in lacking]:
+        raise ValueError(f"the metric {impossible[0]} needs {lacking[impossible[0]]}")
+    return names
+
+
+def _measure(
+    name: str, files: list[list[ToldStory]], scored: ScoredSet, scorer: str | Scorer, reward: RewardModel | None
+) -> Iterator[Measures]:
+    """One metric, for each file in turn."""
+    texts = [[story.text for story in stories] for stories in files]
+    if name in OVERLAP:
+        yield from _overlap(name, texts, scored)
+    elif name in _WORDING:
+        yield from map(_WORDING[name], texts)
+    elif name == "match":
+        yield from (match(stories, [album.references for album in scored.albums]) for stories in texts)
+    elif name == "photos":
+        loaded = as_scorer(scorer)
+        photos = [photo_embeddings(loaded, album.images) for album in scored.albums]
+        yield from (grounding(stories, photos, loaded) for stories in files)
+    elif reward:
+        albums = [album.images for album in scored.albums]
+        own = scorer if isinstance(scorer, Scorer) and scorer.name == reward.scorer else None
+        rewards = reward.score([text for stories in texts for text in stories], albums * len(texts), own)
+        yield from ({"reward": of_means(rewards[at : at + len(albums)])} for at in range(0, len(rewards), len(albums)))
+
+
+def _overlap(name: str, files: list[list[str]], scored: ScoredSet) -> Iterator[Measures]:
+    from . import meteor, overlap  # They need the `eval` extra.
+
+    references = [list(map(overlap.scored_form, album.references)) for album in scored.albums]
+    forms = [list(map(overlap.scored_form, stories)) for stories in files]
+    if name != "meteor":
+        yield from (getattr(overlap, name)(stories, references) for stories in forms)
+    elif meteor.has_java():
+        with meteor.Meteor() as java:
+            measures = [java.measure(stories, references) for stories in forms]
+        yield from measures
+    else:
+        scored.notes.append("METEOR is skipped: it needs Java, and there is no `java` on the PATH")
+
+
+def _cautions(names: list[str], scored: ScoredSet) -> Iterator[str]:
+    if not scored.is_whole_vist and not set(names).isdisjoint(OVERLAP):
+        yield (
+            f"not comparable with published figures: {len(scored.albums)} albums were scored, "
+            f"not the whole of VIST's {VIST_TEST_ALBUMS:,} test albums"
+        )
+    if len(scored.albums) == 1 and {"cider", "match"} & set(names):
+        yield "with one album, CIDEr is always 0 and match always 1"
+    if "photos" in names:
+        yield CAVEAT
+
+
+def _with_intervals(measures: Measures) -> list[tuple[str, Measure]]:
+    return [(name, m) for name, m in measures.items() if m.resampled is not None and math.isfinite(m.value)]
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

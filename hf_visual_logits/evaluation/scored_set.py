@@ -1,0 +1,51 @@
+"""Which albums are scored: those that can be, and that every stories file has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..data.albums import Album, with_whole_photos
+from ..data.stories import Matched, match_stories
+
+VIST_TEST_ALBUMS = 1010
+
+
+@dataclass(frozen=True)
+class ScoredSet:
+    albums: list[Album]
+    files: list[Matched]
+    skipped: dict[str, str]  # why, by album's id
+    notes: list[str]
+
+    @property
+    def is_whole_vist(self) -> bool:
+        return len(self.albums) >= VIST_TEST_ALBUMS and not self.skipped and not any(f.missing for f in self.files)
+
+
+def gather(paths: Sequence[Path], albums: Sequence[Album], *, references: bool, photos: bool) -> ScoredSet:
+    """CIDEr and match depend on the set of albums, so all files are scored on the same one."""
+    files = [match_stories(path, albums) for path in paths]
+    usable, skipped = [], {}
+    for album in albums:
+        try:
+            if references and not album.references:
+                raise ValueError("it has no references")
+            usable.append(with_whole_photos(album) if photos else album)
+        except (OSError, ValueError) as error:
+            skipped[album.id] = str(error)
+    kept = [album for album in usable if all(album.id in file.stories for file in files)]
+    why = "; ".join(f"{id}: {reason}" for id, reason in list(skipped.items())[:1])
+    if not kept:
+        raise ValueError(f"no album can be scored in every file{why and f' (album {why})'}")
+
+    notes = [f"{len(skipped)} of {len(albums)} albums skipped, such as {why}"] if skipped else []
+    for path, file in zip(paths, files, strict=True):
+        cut_short = [id for id, story in file.stories.items() if not story.finished]
+        empty = [id for id, story in file.stories.items() if not story.text.strip()]
+        kinds = {"missing": file.missing, "extra (not scored)": file.extra, "cut short": cut_short, "empty": empty}
+        notes += [f"{path}: {len(ids)} {kind}: {_some(ids)}" for kind, ids in kinds.items() if ids]
+    return ScoredSet(kept, files, skipped, notes)
+
+
+def _some(ids: list[str]) -> str:
+    return ", ".join(ids[:5]) + (", ..." if len(ids) > 5 else "")
