@@ -35,7 +35,11 @@ class ContrastiveTrainer(StoryTrainer):
     arguments_class = ContrastiveTrainingArguments
 
     def compute_loss(
-        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
+        self,
+        model: nn.Module,
+        inputs: dict[str, Any],
+        return_outputs: bool = False,
+        num_items_in_batch: Any = None,
     ) -> Tensor | tuple[Tensor, Any]:
         story = inputs["labels"] != IGNORED
         if "attention_mask" in inputs:

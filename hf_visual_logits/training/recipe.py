@@ -1,7 +1,6 @@
 """A whole training run: from corpora and a model's name to a folder that `from_pretrained` loads."""
 
 import hashlib
-import json
 import math
 import sys
 from dataclasses import asdict, dataclass
@@ -10,15 +9,19 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, set_seed
+from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase, set_seed
 
+from ..data.albums import Album, is_albums_file, read_albums, with_whole_photos
 from ..data.corpora import read_corpus
 from ..data.sentences import count_words
+from ..decoding.language_model import load_language_model
 from ..scoring.loading import explaining_failure
 from ..scoring.placement import choose_device, has_bfloat16
-from .contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
+from ..scoring.reward import SUBFOLDER
+from .arel import ARELTrainer
+from .contrastive import ContrastiveTrainer
 from .run_folder import check_folder, claim_folder, last_whole_checkpoint, write_recipe
-from .story_sets import story_sets
+from .story_sets import album_sets, story_sets
 from .story_trainer import StoryTrainer
 from .time_limit import TimeLimit
 
@@ -29,6 +32,9 @@ class Recipe:
 
     model: str
     objective: str
+    metric: str
+    negatives: bool
+    reward_warmup_steps: int
     cues: bool
     scorer: str
     lexicon: str | None
@@ -53,7 +59,7 @@ def train(
 ) -> dict[str, Any] | None:
     """Returns the validation figures before and after, on the main process."""
     stories = _read_stories(corpora, recipe)
-    identity = {"stories": hashlib.sha256(json.dumps(stories).encode()).hexdigest()[:16], **asdict(recipe)}
+    identity = {"stories": hashlib.sha256(repr(stories).encode()).hexdigest()[:16], **asdict(recipe)}
     check_folder(output, identity, overwrite)
     if overwrite and Path(recipe.model).resolve().is_relative_to(output.resolve()):
         raise ValueError(f"{output} holds the model to start from; write the new one to another folder")
@@ -69,7 +75,12 @@ def train(
         print(f"Resuming from {checkpoint}.", file=sys.stderr)
     trainer.train(resume_from_checkpoint=checkpoint)
     seen = round(trainer.state.epoch * len(trainer.train_dataset))
-    result = {"steps": trainer.state.global_step, "stories_seen": seen, "before": before, "after": _validate(trainer)}
+    result = {
+        "steps": trainer.state.global_step,
+        "stories_seen": seen,
+        "before": before,
+        "after": _validate(trainer),
+    }
     if not trainer.is_world_process_zero():
         return None
     _save(trainer, output)
@@ -77,7 +88,13 @@ def train(
     return result
 
 
-def _read_stories(corpora: list[str], recipe: Recipe) -> list[list[str]]:
+def _read_stories(corpora: list[str], recipe: Recipe) -> list[list[str]] | list[Album]:
+    if any(albums := [is_albums_file(Path(corpus)) for corpus in corpora]):
+        if not all(albums) or recipe.objective == "contrastive":
+            raise ValueError("an albums file is for the objectives arel, gan, metric and mle, and mixes with no text")
+        return [
+            with_whole_photos(album) for corpus in corpora for album in read_albums(Path(corpus)) if album.references
+        ]
     stories = [story for corpus in corpora for story in read_corpus(corpus, recipe.column)]
     fewest, most = recipe.words or (0, math.inf)
     kept = [story for story in stories if fewest <= count_words(" ".join(story)) <= most]
@@ -103,7 +120,7 @@ def _arguments(output: Path, recipe: Recipe, save_steps: int, keep_checkpoints: 
         "bf16": has_bfloat16(device),
         "use_cpu": device.type == "cpu",
         "ddp_find_unused_parameters": False,
-        "logging_steps": 10,
+        "logging_steps": 10 if recipe.objective in ("contrastive", "mle") else 1,
         "save_steps": save_steps,
         "save_total_limit": keep_checkpoints,
         "seed": recipe.seed,
@@ -112,16 +129,27 @@ def _arguments(output: Path, recipe: Recipe, save_steps: int, keep_checkpoints: 
     }
 
 
-def _trainer(stories: list[list[str]], recipe: Recipe, arguments: dict[str, Any]) -> StoryTrainer:
-    training, validation = story_sets(
-        stories, validation_size=recipe.validation_size, vary_length=recipe.cues, seed=recipe.seed
-    )
-    args = ContrastiveTrainingArguments(contrastive_weight=float(recipe.objective == "contrastive"), **arguments)
+def _trainer(stories: list[Any], recipe: Recipe, arguments: dict[str, Any]) -> StoryTrainer:
+    if isinstance(stories[0], Album):
+        training, validation = album_sets(stories, validation_size=recipe.validation_size, seed=recipe.seed)
+    else:
+        training, validation = story_sets(
+            stories, validation_size=recipe.validation_size, vary_length=recipe.cues, seed=recipe.seed
+        )
+    trainer_class: type[StoryTrainer] = ContrastiveTrainer
+    if recipe.objective != "contrastive":
+        trainer_class = ARELTrainer
+        arguments = {
+            **arguments,
+            "objective": recipe.objective,
+            "metric": recipe.metric,
+            "negatives": recipe.negatives,
+        }
+        arguments["reward_warmup_steps"] = recipe.reward_warmup_steps
+    args = trainer_class.arguments_class(**arguments)
     set_seed(recipe.seed)
-    with explaining_failure("model", recipe.model):
-        tokenizer = AutoTokenizer.from_pretrained(recipe.model)
-        model = _trainable_model(recipe)
-    return ContrastiveTrainer(
+    model, tokenizer = _trainable_model(recipe)
+    return trainer_class(
         model,
         args,
         train_dataset=training,
@@ -133,13 +161,12 @@ def _trainer(stories: list[list[str]], recipe: Recipe, arguments: dict[str, Any]
     )
 
 
-def _trainable_model(recipe: Recipe) -> PreTrainedModel:
-    config = AutoConfig.from_pretrained(recipe.model)
-    if config.is_encoder_decoder:
-        raise ValueError("it is an encoder-decoder model, not a causal language model")
+def _trainable_model(recipe: Recipe) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    with explaining_failure("model", recipe.model):
+        config = AutoConfig.from_pretrained(recipe.model)
     if getattr(config, "activation_function", None) == "gelu_new":
         config.activation_function = "gelu_pytorch_tanh"  # The same function, in one kernel instead of eight.
-    model = AutoModelForCausalLM.from_pretrained(recipe.model, config=config, dtype=torch.float32)
+    model, tokenizer = load_language_model(recipe.model, config=config, dtype=torch.float32)
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout) and not recipe.dropout:
             module.p = 0.0
@@ -150,7 +177,7 @@ def _trainable_model(recipe: Recipe) -> PreTrainedModel:
     if recipe.lora:
         lora = LoraConfig(task_type="CAUSAL_LM", r=recipe.lora, lora_alpha=2 * recipe.lora, target_modules="all-linear")
         model = get_peft_model(model, lora)
-    return model
+    return model, tokenizer
 
 
 def _validate(trainer: StoryTrainer) -> dict[str, float]:
@@ -167,3 +194,5 @@ def _save(trainer: StoryTrainer, output: Path) -> None:
     model.save_pretrained(output)
     trainer.processing_class.save_pretrained(output)
     trainer.card.save(output)
+    if reward := getattr(trainer, "reward_model", None):
+        reward.save_pretrained(output / SUBFOLDER)

@@ -9,7 +9,14 @@ _RECIPE = "training_run.json"
 # What an earlier model leaves, and `from_pretrained` could mistake for part of the new one.
 _MODEL_FILES = (
     *("checkpoint-*", "reward", "*.safetensors", "*.safetensors.index.json", "pytorch_model*", "*config.json"),
-    *("tokenizer.*", "vocab.*", "merges.txt", "chat_template.jinja", "special_tokens_map.json", "added_tokens.json"),
+    *(
+        "tokenizer.*",
+        "vocab.*",
+        "merges.txt",
+        "chat_template.jinja",
+        "special_tokens_map.json",
+        "added_tokens.json",
+    ),
     "storyteller.json",
 )
 

@@ -6,6 +6,8 @@ from random import Random
 
 from datasets import Dataset
 
+from ..data.albums import Album
+from ..data.corpora import sentences_of
 from ..data.sentences import count_words
 from ..data.written_forms import is_vist_form, join_marks, restore_case
 from ..scoring.cues import CUES_PER_PHOTO
@@ -33,6 +35,25 @@ def story_sets(
     if vary_length:
         training = [_varied(story, training, random) for story in training]
     return _dataset(training), _dataset(validation[:validation_size])
+
+
+def album_sets(albums: Sequence[Album], *, validation_size: int, seed: int) -> tuple[Dataset, Dataset]:
+    """A row for each reference, with its album's photos. Whole albums are held out."""
+    if len(albums) < 2:
+        raise ValueError("training needs at least two albums with references, since one is kept for validation")
+    shuffled = Random(seed).sample(albums, len(albums))
+    held_out = max(1, len(albums) // 10)
+    training, validation = (
+        [
+            {"sentences": sentences, "images": list(map(str, album.images)), "references": album.references}
+            | {"length": count_words(reference)}
+            for album in part
+            for reference in album.references
+            if (sentences := sentences_of([reference]))
+        ]
+        for part in (shuffled[held_out:], shuffled[:held_out])
+    )
+    return Dataset.from_list(training), Dataset.from_list(validation[:validation_size])
 
 
 def _in_one_form(stories: Sequence[Story]) -> Sequence[Story]:

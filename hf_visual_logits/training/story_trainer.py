@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel, Trainer, TrainingArguments
 
+from ..data.defaults import DEFAULT_SCORER
 from ..data.model_card import ModelCard
 from ..data.written_forms import is_vist_form
 from ..decoding.tokens import context_length
 from ..scoring.lexicon import load_lexicon
-from ..scoring.default import DEFAULT_SCORER
 from ..scoring.loading import as_scorer
 from ..scoring.scorer import Scorer
 from ..scoring.word_list import WordSource
@@ -40,6 +40,7 @@ class StoryTrainingArguments(TrainingArguments):
 
 class StoryTrainer(Trainer):
     arguments_class = StoryTrainingArguments
+    collator_class = StoryCollator
 
     def __init__(
         self,
@@ -66,7 +67,9 @@ class StoryTrainer(Trainer):
         if data_collator is None and self.processing_class is not None:
             noise = CueNoise(load_lexicon(as_scorer(scorer), lexicon)) if args.cues else None
             max_length = min(args.max_length, context_length(self.model))
-            self.data_collator = StoryCollator(self.processing_class, max_length, noise, args.cue_dropout, args.seed)
+            self.data_collator = self.collator_class(
+                self.processing_class, max_length, noise, args.cue_dropout, args.seed
+            )
             self.add_callback(self.data_collator)
         elif args.cues:
             raise ValueError("cues=True needs the tokenizer; pass it as processing_class")

@@ -1,0 +1,92 @@
+"""The reward's side of the game: its objective, its optimiser and their checkpoint."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+
+import torch
+from accelerate import Accelerator
+from safetensors.torch import load_file, load_model, save_file
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from ..scoring.reward import SUBFOLDER, RewardModel
+from .examples import Example
+from .negatives import CORRUPTIONS
+
+_OPTIMIZER_FILE = "optimizer.safetensors"
+_SHARPNESS = 5.0  # Rewards lie within ±1, which is too narrow for a logistic loss.
+
+
+def arel_loss(human: Tensor, sampled: Tensor) -> Tensor:
+    """The slides' objective for θ. Z cancels, and leaves the two expected rewards."""
+    return sampled.mean() - human.mean()
+
+
+def gan_loss(human: Tensor, sampled: Tensor) -> Tensor:
+    """A discriminator's cross-entropy, with (1 + R) / 2 as the chance that a story is human."""
+    return -(human_chance(human).log().mean() + (1 - human_chance(sampled)).log().mean())
+
+
+def human_chance(rewards: Tensor) -> Tensor:
+    return ((1 + rewards) / 2).clamp(1e-4, 1 - 1e-4)
+
+
+class RewardLearner:
+    def __init__(
+        self,
+        model: RewardModel,
+        accelerator: Accelerator,
+        *,
+        objective: str,
+        learning_rate: float,
+        negatives: bool,
+    ) -> None:
+        self.model = model.to(accelerator.device)
+        self.optimizer = torch.optim.Adam(model.parameters(), learning_rate)
+        self._accelerator, self._negatives = accelerator, negatives
+        self._loss = gan_loss if objective == "gan" else arel_loss
+        with torch.no_grad():  # Every process starts from the same weights.
+            for weight in model.parameters():
+                weight.copy_(accelerator.reduce(weight, "mean"))
+
+    def learn(
+        self, examples: Sequence[Example], samples: Sequence[Sequence[str]], random: Random
+    ) -> tuple[Tensor, Tensor]:
+        """One update. Returns the rewards before it: of the human stories, and of the samples, adjacent by example."""
+        subjects = [example.subjects for example in examples]
+        human = self.model([example.sentences for example in examples], subjects)
+        losses, sampled = [], human[:0]
+        if samples:
+            sampled = self.model(samples, [about for about in subjects for _ in range(len(samples) // len(examples))])
+            losses.append(self._loss(human, sampled))
+        if self._negatives:
+            losses += [softplus(_SHARPNESS * (spoilt - human)).mean() for spoilt in self._spoilt(examples, random)]
+        torch.stack(losses).sum().backward()
+        for weight in self.model.parameters():
+            weight.grad = self._accelerator.reduce(weight.grad, "mean")
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return human.detach(), sampled.detach()
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder / SUBFOLDER)
+        state = self.optimizer.state_dict()["state"]
+        moments = {f"{index}.{name}": value for index, parts in state.items() for name, value in parts.items()}
+        save_file(moments, folder / SUBFOLDER / _OPTIMIZER_FILE)
+
+    def load(self, folder: Path) -> None:
+        load_model(self.model, folder / SUBFOLDER / "model.safetensors")
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in load_file(folder / SUBFOLDER / _OPTIMIZER_FILE).items():
+            index, name = key.split(".")
+            state.setdefault(int(index), {})[name] = value
+        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+
+    def _spoilt(self, examples: Sequence[Example], random: Random) -> list[Tensor]:
+        """The rewards of each story corrupted, and of each story with its neighbour's subjects."""
+        subjects = [example.subjects for example in examples]
+        spoilt = [self.model([random.choice(CORRUPTIONS)(example.sentences, random) for example in examples], subjects)]
+        if len(examples) > 1:
+            spoilt.append(self.model([example.sentences for example in examples], subjects[1:] + subjects[:1]))
+        return spoilt
