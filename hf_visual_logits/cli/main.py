@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import train
+from . import compare, demo, evaluate, tell, train
 from .messages import one_line
 
-_COMMANDS = {"train": train}
+_COMMANDS = {"demo": demo, "tell": tell, "train": train, "evaluate": evaluate, "compare": compare}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

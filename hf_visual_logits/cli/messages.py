@@ -1,10 +1,16 @@
-"""What the commands write to standard error."""
+"""How the commands print: messages to standard error, tables to standard output."""
 
 import sys
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def one_line(error: Exception) -> str:
@@ -15,7 +21,8 @@ def one_line(error: Exception) -> str:
 
 def quieten_libraries() -> None:
     """Leave standard error to our own messages and to downloads. This imports transformers, so call it late."""
-    from huggingface_hub.utils import enable_progress_bars, logging as hub_logging
+    from huggingface_hub.utils import enable_progress_bars
+    from huggingface_hub.utils import logging as hub_logging
     from transformers import logging
 
     logging.set_verbosity_error()

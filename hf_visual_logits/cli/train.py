@@ -6,18 +6,24 @@ from contextlib import redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 
-from ..scoring.default import DEFAULT_SCORER
+from ..data.defaults import DEFAULT_SCORER
+from ..evaluation.metric_names import OVERLAP
 from .messages import quieten_libraries
 from .options import amount, count, seed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("corpora", nargs="+", metavar="CORPUS", help="a file of stories, or a hub data set")
+    add("corpora", nargs="+", metavar="CORPUS", help="a file of stories, a hub data set, or an albums file")
     add("--output", type=Path, required=True, metavar="DIR")
     add("--overwrite", action="store_true", help="replace a model or a run that DIR already holds")
     add("--model", default="openai-community/gpt2", help="the model to start from (default: %(default)s)")
-    add("--objective", default="contrastive", choices=["contrastive", "mle"])
+    add("--objective", default="contrastive", choices=["contrastive", "mle", "arel", "gan", "metric"])
+
+    add = parser.add_argument_group("rewards, for the objectives arel, gan and metric").add_argument
+    add("--metric", default="cider", choices=OVERLAP, help="(default: %(default)s)")
+    add("--negatives", action=argparse.BooleanOptionalAction, default=True, help="corrupted and mismatched stories")
+    add("--reward-warmup-steps", type=count, default=600, metavar="N", help="on those (default: %(default)s)")
 
     add = parser.add_argument_group("stories").add_argument
     add("--column", help="the column or key that holds the stories")
@@ -37,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("optimisation").add_argument
     add("--batch-size", type=count, default=8, metavar="N", help="per process (default: %(default)s)")
     add("--accumulate", type=count, default=1, metavar="N", help="batches per step (default: %(default)s)")
-    add("--learning-rate", type=amount, default=2e-4, metavar="RATE", help="(default: %(default)s)")
+    add("--learning-rate", type=amount, metavar="RATE", help="(default: 2e-4, or 2e-5 with a reward)")
     add("--lora", type=count, nargs="?", const=16, metavar="RANK", help="train a LoRA, and merge it when done")
     add("--freeze-embeddings", action="store_true", help="saves time and memory in a short run")
     add("--dropout", action=argparse.BooleanOptionalAction, default=True, help="a single epoch needs none")
@@ -49,6 +55,7 @@ def run(args: argparse.Namespace) -> None:
     from ..training.recipe import Recipe, train
 
     quieten_libraries()
+    args.learning_rate = args.learning_rate or (2e-4 if args.objective in ("contrastive", "mle") else 2e-5)
     recipe = Recipe(**{field.name: getattr(args, field.name) for field in fields(Recipe)})
     with redirect_stdout(sys.stderr):  # Trainer prints its progress.
         result = train(

@@ -1,1 +1,1 @@
-"""Self-contained pages: storyboards and blind comparisons."""
+"""Self-contained pages: the storyboard, and the page on which people judge stories."""

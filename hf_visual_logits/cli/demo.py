@@ -1,0 +1,28 @@
+"""Tell a story from a few photographs that scikit-image ships."""
+
+import argparse
+import json
+from importlib.resources import files
+from pathlib import Path
+
+from . import telling
+from .tell import wrap_up
+
+_PHOTOS = ("coffee.png", "motorcycle_left.png", "astronaut.png", "rocket.jpg", "hubble_deep_field.jpg")
+
+add_arguments = telling.add_arguments
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..data.story_log import check_outputs
+
+    photos = [Path(str(files("skimage.data") / name)) for name in _PHOTOS]
+    check_outputs([args.html], photos)
+    teller = telling.Teller(args)
+    story = teller.tell(photos)
+    if args.json:
+        print(json.dumps(teller.row("demo", story)))
+    else:
+        for sentence in story.sentences:
+            print(f"{_PHOTOS[sentence.image]:<{max(map(len, _PHOTOS))}}  {sentence.text}")
+    wrap_up(story, "A photo story", args.html)

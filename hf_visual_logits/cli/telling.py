@@ -1,0 +1,124 @@
+"""What `tell` and `demo` share: the options that make a story, and the teller that they describe."""
+
+import argparse
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
+from .messages import quieten_libraries
+from .options import count, seed
+
+if TYPE_CHECKING:
+    from ..story import Story
+
+_BEST_OF = 4
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the story").add_argument
+    add("--instruction", metavar="TEXT", help="who, where and in what tone; needs an instruction-tuned model")
+    add("--opening", metavar="TEXT", help="the first words")
+    add("--seed", type=seed, metavar="N", help="another telling")
+    add(
+        "--names",
+        action="append",
+        default=[],
+        metavar="KIND=NAME,...",
+        help="such as female=Ada,Mei,location=Oslo",
+    )
+    add("--reward", type=Path, metavar="DIR", help="keep the sampled story that this reward model ranks first")
+    add("--best-of", type=count, metavar="N", help=f"stories to sample for --reward (default: {_BEST_OF})")
+    add("--max-new-tokens", type=count, metavar="N", help="by default, enough for every photo")
+
+    add = parser.add_argument_group("models").add_argument
+    add("--model", default=DEFAULT_MODEL, help="a hub id or a folder (default: %(default)s)")
+    add("--scorer", default=DEFAULT_SCORER, help="(default: %(default)s)")
+    add("--preset", default="default", help="default, fast, paper or magic")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting in place of the preset's")
+    add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
+    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: bfloat16 where it is native)")
+    add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
+    add("--scorer-device", metavar="DEVICE", help="(default: --device)")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the story as one row of a stories file")
+    add("--html", type=Path, metavar="FILE", help="also write a storyboard")
+
+
+class Teller:
+    """A `Storyteller` with the command line's options. What can be refused is refused before a model loads."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        if args.best_of and not args.reward:
+            raise ValueError("--best-of needs --reward DIR")
+        settings, names = dict(map(_setting, args.set)), _names(args.names)
+        quieten_libraries()
+        from ..decoding.settings import settings_for
+        from ..scoring.loading import load_scorer
+        from ..scoring.reward import RewardModel
+        from ..storyteller import Storyteller
+
+        settings_for(args.preset, settings)
+        self._args = args
+        self._reward = RewardModel.load(args.reward) if args.reward else None
+        scorer = (
+            load_scorer(args.scorer, device=args.scorer_device, dtype=args.dtype) if args.scorer_device else args.scorer
+        )
+        self.storyteller = Storyteller.from_pretrained(
+            args.model,
+            scorer=scorer,
+            preset=args.preset,
+            names=names,
+            device=args.device,
+            dtype=args.dtype,
+            device_map=args.device_map,
+            **settings,
+        )
+        self._options = {"instruction": args.instruction, "opening": args.opening, "seed": args.seed}
+        if args.max_new_tokens:
+            self._options["max_new_tokens"] = args.max_new_tokens
+        self.made_with = self.storyteller.made_with(**self._options)
+        if self._reward:
+            self._options["seed"] = args.seed or 0
+            self.made_with |= {
+                "seed": args.seed or 0,
+                "reward": str(args.reward),
+                "best_of": args.best_of or _BEST_OF,
+            }
+
+    def tell(self, photos: Any, **options: Any) -> "Story":
+        options = {**self._options, "record": bool(self._args.html)} | ({} if self._reward else options)
+        if self._reward:
+            return self.storyteller.tell_best(photos, self._reward, self.made_with["best_of"], **options)
+        return self.storyteller.tell(photos, **options)
+
+    def tell_many(self, albums: list[Any]) -> list["Story"]:
+        if self._reward:
+            return list(map(self.tell, albums))
+        return self.storyteller.tell_many(albums, record=bool(self._args.html), batch_size=len(albums), **self._options)
+
+    def row(self, id: str, story: "Story") -> dict[str, Any]:
+        return {**story.as_json(id), "made_with": self.made_with}
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ValueError(f"--set takes NAME=VALUE, not {text!r}")
+    with suppress(ValueError):
+        return name.replace("-", "_"), json.loads("null" if value.lower() == "none" else value)
+    return name.replace("-", "_"), value
+
+
+def _names(given: list[str]) -> dict[str, list[str]]:
+    """A name without a kind is of the kind before it."""
+    names: dict[str, list[str]] = {}
+    kind = None
+    for part in filter(str.strip, ",".join(given).split(",")):
+        new_kind, _, name = part.rpartition("=")
+        if not (kind := new_kind.strip().lower() or kind) or not name.strip():
+            raise ValueError(f"--names takes KIND=NAME, as in male=Sam,female=Ada,Mei; not {part!r}")
+        names.setdefault(kind, []).append(name.strip())
+    return names
