@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+from hf_visual_logits.data.written_forms import check_names, sentences_in_prose, to_prose, to_vist_form
+
+PAIRS = [
+    ("We didn't stop, and I'm glad.", "we did n't stop , and i 'm glad ."),
+    ('She said "wow" on Monday!', "she said `` wow '' on monday !"),
+    ("The dog's well-made bed cost $3.50.", "the dog 's well-made bed cost $ 3.50 ."),
+]
+
+
+@pytest.mark.parametrize(("prose", "vist"), PAIRS)
+def test_prose_and_vist_form_turn_into_each_other(prose, vist):
+    assert to_vist_form(prose) == vist
+    assert to_prose(vist) == prose
+
+
+def test_names_fill_placeholders_in_turn_and_stand_ins_the_rest():
+    told = ["[female] met [female] in location .", "[male] chose a good location ."]
+    assert sentences_in_prose(told, {"female": ["Ada", "Mei"], "location": "Oslo"}) == [
+        "Ada met Mei in Oslo.",
+        "My friend chose a good location.",
+    ]
+
+
+def test_an_unknown_placeholder_is_refused():
+    with pytest.raises(ValueError, match="'dog'"):
+        check_names({"dog": "Rex"})
+
+
+def test_typed_sentences_come_out_as_vist_has_them(shared):
+    rows = map(json.loads, (shared / "stories" / "vist_val.jsonl").read_text().splitlines()[:500])
+    pairs = [pair for row in rows for pair in zip(row["original_text"], row["sentences"], strict=True)]
+    unnamed = [(typed, form) for typed, form in pairs if not any(w in form for w in ("[", "location", "organization"))]
+    assert sum(to_vist_form(typed) == form for typed, form in unnamed) > 0.98 * len(unnamed)

@@ -1,0 +1,102 @@
+import pytest
+import torch
+from peft import LoraConfig, get_peft_model
+
+from hf_visual_logits import Storyteller
+from hf_visual_logits.data.model_card import CueTemplate, ModelCard
+from tests import tiny
+
+SHORT = {"lexicon": tiny.WORDS, "max_sentence_words": 4, "min_sentence_words": 1}
+
+
+@pytest.fixture
+def teller(model, tokenizer, scorer):
+    return Storyteller(model, tokenizer, scorer=scorer, **SHORT)
+
+
+@pytest.mark.parametrize("count", [1, 2, 8, 9, 12, 50])
+def test_each_photo_gets_its_sentence_however_many_there_are(model, tokenizer, scorer, count):
+    photos = tiny.album(count)
+    story = Storyteller(model, tokenizer, scorer=scorer, preset="fast", **SHORT).tell(photos)
+    assert story.finished
+    assert [sentence.image for sentence in story.sentences] == list(range(count))
+    assert all(sentence.photo is photo for sentence, photo in zip(story.sentences, photos, strict=True))
+    assert [sentence.steps[-1].photo for sentence in story.sentences] == list(range(count))
+    assert "".join(story.text.split()) == "".join("".join(sentence.text.split()) for sentence in story.sentences)
+
+
+def test_a_story_cut_short_is_flagged(teller):
+    assert not teller.tell(tiny.album(3), max_new_tokens=6).finished
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_a_batch_tells_the_same_stories_as_one_at_a_time(teller, seed):
+    albums = [tiny.album(10), tiny.album(1), tiny.album(3)[::-1]]
+    assert teller.tell_many(albums, seed=seed) == [teller.tell(album, seed=seed) for album in albums]
+
+
+def test_a_seed_gives_another_telling_and_leaves_the_global_generator_alone(teller):
+    state = torch.get_rng_state()
+    assert len({teller.tell(tiny.album(2), seed=seed).text for seed in (None, 1, 2)}) == 3
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_the_opening_begins_the_story_and_counts_towards_it(teller):
+    story = teller.tell(tiny.album(3), opening="We set out. Then")
+    assert story.text.startswith("We set out. Then")
+    assert len(story.sentences) == 3
+
+
+def test_the_text_is_streamed_as_it_grows(teller):
+    drafts = []
+    story = teller.tell(tiny.album(10), on_text=drafts.append)
+    assert drafts[-1] == story.text
+    assert len(set(drafts)) > 20
+
+
+def test_a_model_that_cannot_follow_instructions_says_so(teller):
+    with pytest.raises(ValueError, match="cannot follow an instruction"):
+        teller.tell(tiny.album(1), instruction="As a pirate.")
+
+
+def test_an_instruction_reaches_a_chat_model(scorer):
+    tokenizer = tiny.byte_tokenizer()
+    tokenizer.chat_template = tiny.CHAT_TEMPLATE
+    model, seen = tiny.language_model(tokenizer), []
+    model.register_forward_pre_hook(lambda _, args, kwargs: seen.append(kwargs["input_ids"][0]), with_kwargs=True)
+    Storyteller(model, tokenizer, scorer=scorer, **SHORT).tell(tiny.album(1), instruction="As a pirate.")
+    assert "As a pirate." in tokenizer.decode(seen[0])
+
+
+def test_a_model_trained_on_vist_form_gives_prose_with_names(tokenizer, scorer):
+    model = tiny.language_model(tokenizer)
+    model.storyteller_card = ModelCard(CueTemplate(), vist_form=True)
+    script = tokenizer(" , [male] and i did n't stop . [male] had fun .").input_ids
+    calls = iter(script)
+
+    def dictate(input_ids, scores):
+        return torch.full_like(scores, -torch.inf).index_fill(1, torch.tensor(next(calls, 0)), 0)
+
+    teller = Storyteller(model, tokenizer, scorer=scorer, names={"male": ["Sam", "Bo"]}, lexicon=tiny.WORDS)
+    story = teller.tell(tiny.album(2), opening="In New York", logits_processor=[dictate])
+    assert story.text == "In New York, Sam and I didn't stop. Bo had fun."
+
+
+def test_an_adapter_folder_loads_with_its_bases_tokenizer(model_folder, scorer, tmp_path):
+    base = Storyteller.from_pretrained(model_folder, scorer=scorer, dtype="float32", **SHORT)
+    plain = base.tell(tiny.album(2))
+    lora = LoraConfig(task_type="CAUSAL_LM", target_modules=["c_fc"], init_lora_weights=False, lora_alpha=64)
+    get_peft_model(base.model, lora).save_pretrained(tmp_path)
+    adapted = Storyteller.from_pretrained(tmp_path, scorer=scorer, dtype="float32", **SHORT).tell(tiny.album(2))
+    assert adapted == base.tell(tiny.album(2)) != plain
+
+
+def test_model_and_tokenizer_are_not_reconfigured(teller, model, tokenizer):
+    before = model.generation_config.to_dict(), model.config.to_dict(), tokenizer.padding_side, tokenizer.pad_token
+    teller.tell_many([tiny.album(1), tiny.album(2)], seed=1)
+    assert before == (
+        model.generation_config.to_dict(),
+        model.config.to_dict(),
+        tokenizer.padding_side,
+        tokenizer.pad_token,
+    )

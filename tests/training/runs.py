@@ -1,0 +1,56 @@
+"""Small training runs. As a script, the two that `torchrun` is tested on."""
+
+import sys
+from pathlib import Path
+
+import torch
+from datasets import Dataset
+from peft import LoraConfig, get_peft_model
+from safetensors.torch import save_file
+
+from hf_visual_logits import ARELTrainer, ContrastiveTrainer
+from tests import tiny
+
+UNEVEN = ["We saw it.", tiny.STORIES[0], f"{tiny.STORIES[20]} {tiny.STORIES[41]}", "It was near the house."]
+
+
+def contrastive(folder, model=None, **options):
+    options = {"max_steps": 1, "optim": "sgd", "learning_rate": 0.5, **options}
+    return _trainer(ContrastiveTrainer, folder, model, [{"text": text} for text in UNEVEN], options)
+
+
+def arel(folder, model=None, rows=None, **options):
+    small = {"max_steps": 2, "per_device_train_batch_size": 2, "max_new_tokens": 12, "reward_warmup_steps": 1}
+    options = {"cues": True, "learning_rate": 0.01, **small, **options}
+    return _trainer(ARELTrainer, folder, model, rows or [{"text": text} for text in tiny.STORIES], options)
+
+
+def assert_same_weights(first, second):
+    torch.testing.assert_close(dict(first), {name: second[name] for name in first}, atol=2e-5, rtol=0)
+
+
+def _trainer(kind, folder, model, rows, options):
+    tokenizer = tiny.byte_tokenizer()
+    quiet = {"use_cpu": True, "logging_steps": 1, "report_to": "none", "disable_tqdm": True}
+    return kind(
+        model or tiny.language_model(tokenizer),
+        kind.arguments_class(str(folder), **quiet, **options),
+        train_dataset=Dataset.from_list(rows),
+        processing_class=tokenizer,
+        scorer=tiny.ColourScorer(),
+        lexicon=tiny.WORDS,
+    )
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    trainer = contrastive(folder / "contrastive", per_device_train_batch_size=2)
+    assert trainer.args.world_size == 2
+    trainer.train()
+    trainer.save_model()
+
+    lora = LoraConfig(task_type="CAUSAL_LM", target_modules="all-linear")
+    trainer = arel(folder / "arel", get_peft_model(tiny.language_model(tiny.byte_tokenizer(), "llama"), lora))
+    trainer.train()
+    weights = {**trainer.model.state_dict(), **trainer.reward_model.state_dict()}
+    save_file(weights, folder / f"arel-{trainer.args.process_index}.safetensors")
