@@ -24,7 +24,7 @@ def paper_scores(model, tokenizer, embed, photos, prompt, story, *, photo, k, sc
     bell = [math.exp(-((index - photo) ** 2) / (2 * sigma**2)) for index in range(len(photos))]
     matches = []
     for token in candidates:
-        text = embed(tokenizer.decode([*story, token], skip_special_tokens=True).rstrip("\ufffd").strip())
+        text = embed(tokenizer.decode([*story, token], skip_special_tokens=True).replace("\ufffd", "").strip())
         cosines = [float(cosine_similarity(text, image, dim=0)) for image in photos]
         matches.append(math.prod((1 + d) ** (w / sum(bell)) for d, w in zip(cosines, bell, strict=True)) - 1)
     total = sum(math.exp(scale * match) for match in matches)

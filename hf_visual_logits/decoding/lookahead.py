@@ -1,13 +1,14 @@
 """The hidden state that each candidate would have, for the degeneration penalty (Eq 7 and 14)."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
-from transformers import PreTrainedModel
+from transformers import Cache, PreTrainedModel
 
 from .history import Tokens
 from .tokens import context_length, input_device
@@ -16,6 +17,7 @@ from .tokens import context_length, input_device
 _TAKE_A_MASK = frozenset(
     {"falcon", "gemma", "gpt2", "gpt_neox", "gptj", "llama", "mistral", "opt", "phi3", "qwen2", "qwen3"}
 )
+_CACHE_ARGUMENTS = ("cache", "cache_params", "past_key_values")  # by version and family
 _CACHE_COPIES = 8
 _TOKENS_BESIDE_CANDIDATES = 8
 
@@ -26,7 +28,7 @@ class _Prefix:
 
     tokens: Tokens = ()
     hidden: Tensor | None = None  # [tokens, width], of unit length
-    cache: dict[str, Any] = field(default_factory=dict)  # by its argument's name, which differs between families
+    cache: Cache = None
 
 
 class Lookahead:
@@ -34,6 +36,8 @@ class Lookahead:
         if getattr(getattr(model, "active_peft_config", None), "is_prompt_learning", False):
             raise ValueError("the lookahead cannot see a prompt-tuning adapter; set degeneration_penalty=0")
         self._decoder = model.get_decoder()
+        arguments = signature(self._decoder.forward).parameters  # A wrong name would be swallowed without a word.
+        self._cache_argument = next((name for name in _CACHE_ARGUMENTS if name in arguments), None)
         self._dtype, self._device = model.dtype, input_device(model)
         self._longest = context_length(model) - 1  # Candidates take the position after the last.
         self._in_one_pass = takes_a_mask(model)
@@ -91,22 +95,27 @@ class Lookahead:
         for at in range(0, len(candidates), _CACHE_COPIES):
             rows: list[Tokens] = [(token,) for token in candidates[at : at + _CACHE_COPIES]]
             copies = deepcopy(prefix.cache)
-            for cache in copies.values():
-                cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long, device=self._device))
-            parts.append(self._run(rows if copies else [prefix.tokens + row for row in rows], **copies)[0][:, -1])
+            if copies is not None:
+                copies.reorder_cache(torch.zeros(len(rows), dtype=torch.long, device=self._device))
+            parts.append(self._run(prefix.tokens, rows, copies)[0][:, -1])
         return torch.cat(parts)
 
     def _extend(self, prefix: _Prefix, new: Tokens, **inputs: Tensor) -> Tensor:
-        hidden, prefix.cache = self._run([new if prefix.cache else prefix.tokens + new], **prefix.cache, **inputs)
+        hidden, prefix.cache = self._run(prefix.tokens, [new], prefix.cache, **inputs)
         hidden = hidden[0, -len(new) :]
         prefix.tokens += new
         prefix.hidden = hidden if prefix.hidden is None else torch.cat([prefix.hidden, hidden])
         return hidden
 
-    def _run(self, rows: list[Tokens], **inputs: Any) -> tuple[Tensor, dict[str, Any]]:
+    def _run(self, before: Tokens, rows: list[Tokens], cache: Cache, **inputs: Any) -> tuple[Tensor, Cache]:
+        """Where a model gives no cache that can be copied, the tokens `before` go through it again."""
+        if cache is None or self._cache_argument is None:
+            rows = [before + row for row in rows]
+        else:
+            inputs[self._cache_argument] = cache
         output = self._decoder(input_ids=torch.tensor(rows, device=self._device), use_cache=True, **inputs)
-        names = [name for name in ("past_key_values", "cache_params") if hasattr(output.get(name), "reorder_cache")]
-        return normalize(output.last_hidden_state.float(), dim=-1), {name: output[name] for name in names}
+        cache = next((part for part in output.values() if hasattr(part, "reorder_cache")), None)
+        return normalize(output.last_hidden_state.float(), dim=-1), cache
 
 
 def takes_a_mask(model: PreTrainedModel) -> bool:
@@ -122,7 +131,7 @@ def takes_a_mask(model: PreTrainedModel) -> bool:
 def _wind_back(prefix: _Prefix, count: int) -> None:
     if count and prefix.hidden is not None:
         prefix.tokens, prefix.hidden = prefix.tokens[:-count], prefix.hidden[:-count]
-        prefix.cache["past_key_values"].crop(-count)
+        prefix.cache.crop(-count)
 
 
 def _shared(first: Tokens, second: Tokens) -> int:

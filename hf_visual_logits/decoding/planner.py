@@ -212,7 +212,7 @@ class VisualPlanner(LogitsProcessor):
     def _candidate_texts(self, row: Row, position: Position, tokens: Tensor) -> list[str]:
         """Decoded whole, since a candidate may finish a word or a character. Half a character is left out."""
         start = position.sentences.rest_start if self.settings.scorer_reads == "sentence" else 0
-        return [(self._story(row, token) or "")[start:].rstrip("\ufffd").strip() for token in tokens.tolist()]
+        return [(self._story(row, token) or "")[start:].replace("\ufffd", "").strip() for token in tokens.tolist()]
 
     def _sources(self, album: _Album, position: Position, tokens: Tensor, cosines: Tensor | None) -> list[int | None]:
         if album.words:

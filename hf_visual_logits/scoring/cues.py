@@ -10,22 +10,21 @@ CUES_PER_PHOTO = 3
 _ALBUM_SHARE = 0.3  # A word that also suits the rest of the album is less often a mistake.
 _FREQUENCY_WEIGHT = 1.2  # The scorer likes "automobile" as much as "car". Storytellers do not.
 _SYNONYM_COST = 3.0
+_REUSE_COST = 1000.0  # A word stands for two photos only where a short list has run out.
 
 
 def choose_cues(lexicon: Lexicon, word_logits: Tensor, allowed: Tensor) -> list[list[str]]:
-    """Each photo's best words, given the scaled cosines [photos, words]. No word stands for two photos."""
+    """Each photo's best words, given the scaled cosines [photos, words]."""
     merit = torch.lerp(word_logits, word_logits.mean(0), _ALBUM_SHARE) + _FREQUENCY_WEIGHT * lexicon.log_counts
-    unused = allowed.clone()
-    cues = []
-    for photo_merit in merit:
-        if unused.sum() < CUES_PER_PHOTO:  # A short list of the user's own has run out.
-            unused = allowed.clone()
-        words = []
-        covered = torch.zeros_like(photo_merit)
-        for _ in range(min(CUES_PER_PHOTO, int(unused.sum()))):
-            word = int((photo_merit - _SYNONYM_COST * covered).masked_fill(~unused, -torch.inf).argmax())
+    merit = merit.masked_fill(~allowed, -torch.inf)
+    covered = torch.zeros_like(merit)
+    cues: list[list[str]] = [[] for _ in merit]
+    # In rounds, so that one photo's third word is never another's best.
+    for _ in range(min(CUES_PER_PHOTO, int(allowed.sum()))):
+        for photo, words in enumerate(cues):
+            word = int((merit[photo] - _SYNONYM_COST * covered[photo]).argmax())
             words.append(lexicon.words[word])
-            unused[word] = False
-            covered = torch.maximum(covered, lexicon.nearness(word))
-        cues.append(words)
+            merit[:, word] -= _REUSE_COST
+            merit[photo, word] = -torch.inf
+            covered[photo] = torch.maximum(covered[photo], lexicon.nearness(word))
     return cues

@@ -82,7 +82,7 @@ def test_another_language_with_the_users_own_words_or_none(plan, model, tokenize
 def test_half_a_character_never_reaches_the_scorer(plan, after, scorer):
     after(plan(tiny.album(1), preset="paper", num_candidates=400, degeneration_penalty=0), " é洋")
     assert "é洋" in scorer.texts
-    assert not any(text.endswith("\ufffd") for text in scorer.texts)
+    assert not any("\ufffd" in text for text in scorer.texts)
 
 
 def test_several_sentences_per_photo(plan, model, tokenizer):

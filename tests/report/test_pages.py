@@ -72,8 +72,8 @@ def test_a_notebook_shows_the_storyboard(model, tokenizer, scorer):
 @pytest.mark.slow
 def test_a_reader_opens_a_word_and_markup_stays_text(visit, tmp_path):
     tiny.photo("grass").save(photo := tmp_path / "<b>&.png")
-    first = Sentence("We saw grass and lemons.", 0, photo, tuple(map(step, ["We", " saw"])) + (step(" grass", 0),))
-    first = Sentence(first.text, 0, photo, (*first.steps, step(" and"), step(" lemons", 1), step(".")))
+    steps = (step("We"), step(" saw"), step(" grass", 0), step(" and"), step(" lemons", 1), step("."))
+    first = Sentence("We saw grass and lemons.", 0, photo, steps)
     story = Story("", (first, Sentence(MARKUP, 1, photo)), False, (photo, photo), {})
     (tmp_path / "page.html").write_text(storyboard_page({MARKUP: story}), "utf-8")
     page = visit(tmp_path / "page.html")
