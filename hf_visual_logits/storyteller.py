@@ -27,7 +27,7 @@ from .scoring.reward import RewardModel
 from .scoring.scorer import Scorer
 from .story import Sentence, Story
 
-_TOKENS_PER_WORD = 3
+_TOKENS_PER_WORD = 16  # A byte-level tokenizer needs as many in a script that it hardly knows.
 _FREE_LENGTH_TOKENS = 256
 
 

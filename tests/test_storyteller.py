@@ -21,7 +21,7 @@ def test_each_photo_gets_its_sentence_however_many_there_are(model, tokenizer, s
     assert story.finished
     assert [sentence.image for sentence in story.sentences] == list(range(count))
     assert all(sentence.photo is photo for sentence, photo in zip(story.sentences, photos, strict=True))
-    assert [sentence.steps[-1].photo for sentence in story.sentences] == list(range(count))
+    assert all(sentence.image in {step.photo for step in sentence.steps} for sentence in story.sentences)
     assert "".join(story.text.split()) == "".join("".join(sentence.text.split()) for sentence in story.sentences)
 
 

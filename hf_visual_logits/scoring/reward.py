@@ -1,8 +1,10 @@
 """AREL's reward: how much a story reads as a person's story of these photos."""
 
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -85,7 +87,8 @@ class RewardModel(nn.Module, PyTorchModelHubMixin):
         with explaining_failure("reward model", str(folder)):
             if not (path / "config.json").is_file() or "subject_width" not in (path / "config.json").read_text("utf-8"):
                 raise ValueError("it holds none; `train --objective arel` makes one")
-            return cls.from_pretrained(path, strict=True)
+            with redirect_stdout(sys.stderr):  # The hub's mixin prints a line, which would spoil `--json`.
+                return cls.from_pretrained(path, strict=True)
 
     def forward(self, stories: Sequence[Sequence[str]], subjects: Sequence[Tensor]) -> Tensor:
         """[stories], given each one's sentences and its [photos, width] subjects. An empty story earns -1."""

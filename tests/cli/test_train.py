@@ -29,7 +29,7 @@ def test_a_model_trained_on_vist_form_tells_normal_prose(train, command, albums_
     assert status == 0 and "validation perplexity" in out and "validation self-similarity" in out
     assert len(list((tmp_path / "model").glob("checkpoint-*"))) == 2
     options = ["--model", tmp_path / "model", "--scorer", clip_folder, "--set", f"lexicon={tmp_path / 'words.txt'}"]
-    photos = [tmp_path / "grass.png", tmp_path / "ocean.png"]
+    photos = [tmp_path / "grass.png", tmp_path / "ocean.png", tmp_path / "lemon.png"]
     _, story, _ = command("tell", *photos, *options, "--names", "male=Sam", "--preset", "fast")
     assert story.startswith("We saw the ") and ". Then Sam found a " in story and " ." not in story
 
@@ -91,7 +91,8 @@ def test_the_reward_ranks_samples_and_is_a_metric(
     reward, files = ["--reward", tmp_path / "model"], [tmp_path / f"{name}.jsonl" for name in ("0", "1", "best")]
     for file, more in zip(files, (["--seed", 0], ["--seed", 1], [*reward, "--best-of", 2]), strict=True):
         assert command("tell", "--albums", albums_file, "--output", file, *tiny_options, *more)[0] == 0
-    _, out, _ = command("evaluate", "--albums", albums_file, *files, *reward, "--metrics", "repeat", "--json")
+    status, out, err = command("evaluate", "--albums", albums_file, *files, *reward, "--metrics", "repeat", "--json")
+    assert status == 0, err
     first, second, best = (result["reward"] for result in json.loads(out))
     assert best >= max(first, second) and first != second
     assert (

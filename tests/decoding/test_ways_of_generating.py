@@ -127,7 +127,7 @@ def test_a_thousand_requests_leave_nothing_behind(plan, model, tokenizer, scorer
     def objects_after(requests):
         for number in requests:
             planner = reused if number % 2 else plan(tiny.album(2))
-            planner(torch.tensor([[5 + number % 400, 5 + number // 400]]), torch.zeros(1, len(tokenizer)))
+            planner(torch.tensor([[5 + number % 100, 5 + number // 100]]), torch.zeros(1, len(tokenizer)))
         scorer.texts.clear()
         gc.collect()
         return len(gc.get_objects())
