@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,18 @@ def test_each_part_imports_only_from_the_parts_below_it():
 
 def test_every_public_name_can_be_imported():
     assert [getattr(hf_visual_logits, name).__name__ for name in hf_visual_logits.__all__] == hf_visual_logits.__all__
+
+
+def test_each_test_that_the_table_of_supported_cases_names_exists():
+    tests = Path(__file__).parent
+    last_cells = re.findall(r"([^|]*)\|$", _read(tests.parent / "docs/supported.md"), re.MULTILINE)
+    named = set(re.findall(r"`(\w+)`", "".join(last_cells)))
+    written = {name for path in tests.rglob("test_*.py") for name in re.findall(r"def test_(\w+)", _read(path))}
+    assert named and named <= written
+
+
+def _read(path):
+    return path.read_text("utf-8")
 
 
 def test_help_does_not_load_torch():

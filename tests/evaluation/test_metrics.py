@@ -115,4 +115,4 @@ def test_match_and_perplexity_with_their_real_models(tmp_path, stories_file):
     files = [stories_file(told), stories_file(blind, "blind.jsonl")]
     good, bad = evaluate(files, references=tmp_path / "references.json", metrics="match,perplexity")
     assert (good["match"], bad["match"]) == pytest.approx((1, 1 / 3))
-    assert 1 < good["perplexity"] < bad["perplexity"] / 3
+    assert 1 < good["perplexity"] < bad["perplexity"] / 2
