@@ -14,6 +14,7 @@ from .written_forms import bracket_placeholders, is_vist_form, join_marks
 
 _STORY_COLUMNS = ("sentences", "story", "text")
 _SENTENCE_COLUMN = re.compile(r"(?:input)?sentence[ _]?(\d+)")
+_SENTENCE_END = r"""[.!?]["']* *"""
 _HUB_ID = re.compile(r"[\w-][\w.-]*/[\w.-]+")
 _TEXT_SUFFIXES = (".txt", ".text", ".wp_target", "")
 _FILE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".txt", ".text", ".wp_target")
@@ -86,11 +87,18 @@ def _from_table(path: Path, column: str | None, tabs: bool) -> list[list[str]]:
     text = read_text(path)
     first = next((line for _, line in numbered_lines(text) if line.strip(",;\t ")), "")
     delimiter = "\t" if tabs else max(",;\t", key=first.count)
-    if delimiter == "\t" and all(re.search(r"""[.!?]["']*\s*$""", cell) for cell in first.strip().split("\t")):
-        # No header, and each cell a sentence: ROCStories, whose quotation marks are speech unless doubled.
-        cells = [line.split("\t") for _, line in numbered_lines(text)]
-        return [[cell[1:-1].replace('""', '"') if '""' in cell else cell for cell in row] for row in cells]
+    between = re.search(rf"{_SENTENCE_END}([\t;]|,(?! ))", first)
+    if (between or tabs) and re.search(rf"{_SENTENCE_END}[\s,;]*$", first):  # No header, and each cell a sentence.
+        return [_sentence_cells(line, between[1] if between else "\t") for _, line in numbered_lines(text)]
     return _from_rows(_table_rows(text, path, delimiter, column), column)
+
+
+def _sentence_cells(line: str, delimiter: str) -> list[str]:
+    """In ROCStories' TSV, quotation marks are speech, unless they are doubled or around every cell."""
+    cells = line.split(delimiter)
+    if delimiter != "\t" or all(cell.startswith('"') for cell in cells):
+        return next(csv.reader([line], delimiter=delimiter))
+    return [cell[1:-1].replace('""', '"') if '""' in cell else cell for cell in cells]
 
 
 def _table_rows(text: str, path: Path, delimiter: str, column: str | None) -> Iterator[tuple[str, dict[str, str]]]:

@@ -39,9 +39,11 @@ def _packaged() -> WordList:
 
 
 def _read(path: Path) -> list[tuple[str, int]]:
+    lines = list(numbered_lines(read_text(path)))
+    header = next((number for number, line in lines if _HEADER.match(line)), 0)  # Above it there are only titles.
     entries = []
-    for number, line in numbered_lines(read_text(path)):
-        if _HEADER.match(line) or not line.strip(",;\t "):
+    for number, line in lines:
+        if number <= header or _HEADER.match(line) or line.startswith("#") or not line.strip(",;\t "):
             continue
         if not (entry := _ENTRY.fullmatch(line)):
             raise ValueError(f"{path}, line {number}: expected a word and, optionally, its count")
