@@ -5,6 +5,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from ..data.sentences import count_words
 from ..scoring.cues import choose_cues
 from ..scoring.lexicon import Lexicon
 from .aggregates import photo_weights
@@ -15,6 +16,7 @@ from .spellings import Spellings
 
 _STANDS_OUT = 1.5  # standard deviations above the mean word
 _RECENT_WORDS = 40
+_PATIENCE = 8  # words, after which the pull towards a cue grows no further
 _CARRY = 2.0  # A word that is begun should be finished.
 
 
@@ -23,7 +25,7 @@ class WordBonus:
         self, lexicon: Lexicon, spellings: Spellings, photos: Tensor, scale: float, settings: Settings
     ) -> None:
         self._lexicon, self._spellings, self._settings, self._scale = lexicon, spellings, settings, scale
-        self._cosines = lexicon.embeddings @ photos.T  # [words, photos]
+        self._cosines = lexicon.cosines(photos).T  # [words, photos]
         self._allowed = lexicon.allowed(settings.exclude_words)
         self.cues = choose_cues(lexicon, scale * self._cosines.T, self._allowed)
         self._cue_of = torch.full((len(lexicon.words),), -1)
@@ -33,24 +35,31 @@ class WordBonus:
 
     def __call__(self, story: Tokens, position: Position, prompt: str) -> Tensor:
         """[vocabulary]. The bonus is weaker where the prompt holds the cues, and the model knows them already."""
-        settings, photo = self._settings, position.photo
+        settings, photo, sentence = self._settings, position.photo, position.sentences.rest
         cued = all(cue in prompt for words in self.cues for cue in words)
-        bonus = (settings.cued_bonus if cued else settings.bonus) * self._prominence_at(photo)
-        if cued:
-            bonus = bonus + settings.cue_order * (self._cue_of == photo)
+        own, words = self._cue_of == photo, count_words(sentence)
+        bonus = (settings.cued_bonus if cued else settings.bonus) * self._prominence_at(photo) + settings.cue_order * own
+        named = int((bonus[self._lexicon.find(sentence)] > 0).sum())
+        overdue = 0.0 if named or position.sentences_left is None else settings.urgency * min(words, _PATIENCE)
+        bonus = bonus + overdue * own
         carried = self._spellings.next_tokens(_CARRY * bonus, story)
 
         # Diminishing returns. Without them a story is a string of synonyms.
-        in_sentence = int((bonus[self._lexicon.find(position.sentences.rest)] > 0).sum())
-        fresh = torch.ones_like(bonus)
-        for word in self._lexicon.find(position.sentences.text[-20 * _RECENT_WORDS :])[-_RECENT_WORDS:]:
-            fresh *= 1 - self._lexicon.nearness(word)
-        bonus = bonus * fresh * 0.5**in_sentence
-        if cued:  # A later photo's cue waits for its own sentence.
-            bonus = bonus - settings.cue_order * (self._cue_of > photo)
+        bonus = bonus * self._freshness(position.sentences.text) * 0.5**named
+        if not words:  # A noun in first place would make a caption, with no article or verb.
+            bonus = torch.zeros_like(bonus)
+        if cued:  # Another photo's cue belongs in another sentence.
+            bonus = bonus - settings.cue_order * ((self._cue_of >= 0) & ~own)
 
-        tokens = self._spellings.first_tokens(bonus)
+        tokens = self._spellings.first_tokens(bonus) - overdue * self._spellings.end_marks
         return tokens if carried is None else torch.where(carried > 0, carried, tokens)
+
+    def _freshness(self, text: str) -> Tensor:
+        """[words]: 0 for a word that was said lately, 1 for one that is unlike any such."""
+        fresh = torch.ones(len(self._lexicon.words))
+        for word in self._lexicon.find(text[-20 * _RECENT_WORDS :])[-_RECENT_WORDS:]:
+            fresh *= 1 - self._lexicon.nearness(word)
+        return fresh
 
     def sources(self, tokens: Tensor, photo: int) -> list[int | None]:
         """For each token, the photo that its word stands out in, the current one before any other."""

@@ -20,8 +20,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     num_candidates: _Count | None = 6  # K
-    strength: _Weight = 0.5  # γ
-    degeneration_penalty: _Weight = 1.0  # β
+    strength: _Weight = 0.3  # γ
+    degeneration_penalty: _Weight = 3.0  # β
     rule: Rule = RULES["additive"]
 
     sigma: _Scale = 0.7
@@ -35,12 +35,13 @@ class Settings(BaseModel):
     exclude_words: tuple[str, ...] = ()
     bonus: _Weight = 1.5
     cues: bool = True
-    cued_bonus: _Weight = 0.5
+    cued_bonus: _Weight = 0.8
     cue_order: _Weight = 1.0
+    urgency: _Weight = 0.3
 
     sentences_per_image: _Count | None = 1
-    min_sentence_words: _Count = 6
-    long_sentence_words: _Count | None = 12
+    min_sentence_words: _Count = 5
+    long_sentence_words: _Count | None = 10
     max_sentence_words: _Count = 40
     repeat_penalty: _Weight = 1.5
     plain_prose: bool = True

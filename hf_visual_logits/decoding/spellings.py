@@ -18,11 +18,12 @@ _LONGEST = 8
 
 class Spellings:
     def __init__(self, lexicon: Lexicon, tokenizer: PreTrainedTokenizerBase, table: TokenTable) -> None:
-        self._size = table.size
+        self._size, self.end_marks = table.size, table.end_marks
         following: dict[Tokens, list[tuple[int, int]]] = defaultdict(list)  # tokens so far -> (word, next token)
         for word, text in enumerate(lexicon.words):
             spelling = _spell(tokenizer, text if is_unspaced(text) else f" {text}")
-            if table.silent.isdisjoint(spelling):  # The unknown token is no spelling.
+            # The unknown token is no spelling, and "a" must stay free to be a word, not the start of "aunts".
+            if table.silent.isdisjoint(spelling) and not (len(spelling) > 1 and table.function_words[spelling[0]]):
                 for at, token in enumerate(spelling[:_LONGEST]):
                     following[spelling[:at]].append((word, token))
             # The first letters of a capitalised word would favour any name, so only whole ones count.

@@ -17,7 +17,8 @@ from ..data.sentences import CLOSERS, END_MARKS
 THINK_START, THINK_END = "<think>", "</think>"
 
 _FUNCTION_WORDS = re.compile(
-    "the|and|was|for|they|were|this|with|had|there|some|that|all|out|our|are|his|her|she|their|but|from|have|has"
+    "a|an|as|at|be|by|do|he|i|if|in|is|it|me|my|no|of|on|or|so|to|up|us|we"
+    "|the|and|was|for|they|were|this|with|had|there|some|that|all|out|our|are|his|her|she|their|but|from|have|has"
     "|then|when|them|you|not|into|him|its|who|will|would|could|been|these|those|your|can|did"
 )
 
@@ -40,6 +41,7 @@ class TokenTable:
         self.closers = self._matching(rf"(?:[{closers}]+| '')\s*$")
         self.digits = self._matching(r"\d")
         self.words = self._matching(r" ?[^\W\d_]")
+        self.function_words = self._matching(f" (?:{_FUNCTION_WORDS.pattern})$")
         self.brackets = self._matching(r".*[\[\]]")
         self.line_breaks = self._matching(r"(?s).*[\n\r]")
         self.not_prose = self._matching(r"(?s).*(?:[*#_|{}~^=@\\/()\"“”`\t\xa0]|\.\.|…|''|--|http|www)")

@@ -17,6 +17,8 @@ WORD_TEMPLATE = "a photo of {}"
 
 # Between centred embeddings, 99 pairs of words in 100 have a cosine below about this.
 _UNRELATED = 0.3
+# A word near the mean of all words, such as "trip", matches any photo fairly well.
+_VAGUENESS_COST = 0.15
 
 
 class Lexicon:
@@ -27,8 +29,14 @@ class Lexicon:
         self.embeddings = embeddings  # [words, width]
         # All texts share a large common direction. What is left tells words apart.
         self.centred = normalize(embeddings - embeddings.mean(0), dim=-1)
+        vagueness = embeddings @ normalize(embeddings.mean(0), dim=0)
+        self._bias = _VAGUENESS_COST * (vagueness - vagueness.mean())
         self._nearness: dict[int, Tensor] = {}
         self._unspaced = [word for word in self.words if is_unspaced(word)]
+
+    def cosines(self, photos: Tensor) -> Tensor:
+        """[photos, words], less each word's bias."""
+        return photos @ self.embeddings.T - self._bias
 
     def nearness(self, word: int) -> Tensor:
         """[words]: 1 for the word itself, about 0.8 for its plural, 0 for an unrelated word."""

@@ -16,4 +16,4 @@ def cue_subjects(lexicon: Lexicon, cues: Sequence[Sequence[str]]) -> Tensor:
 
 
 def photo_cues(lexicon: Lexicon, photos: Tensor, logit_scale: float) -> list[list[str]]:
-    return choose_cues(lexicon, logit_scale * photos @ lexicon.embeddings.T, lexicon.allowed(()))
+    return choose_cues(lexicon, logit_scale * lexicon.cosines(photos), lexicon.allowed(()))

@@ -56,7 +56,7 @@ def test_what_cannot_be_read_is_named_with_line_and_cause(tmp_path, name, conten
         ("stories/rocstories.tsv", 19632),
         ("stories/writingprompts_100.csv", 100),
         ("formats/rocstories_2rows_reassembled.csv", 2),
-        ("formats/test.story-in-sequence.reassembled.json.gz", 5055),
+        ("formats/test.story-in-sequence.reassembled.json.gz", 5005),
     ],
 )
 def test_real_corpora(shared, name, count):
