@@ -13,6 +13,7 @@ from .history import Tokens
 from .position import Position
 from .settings import Settings
 from .spellings import Spellings
+from .tokens import TokenTable
 
 _STANDS_OUT = 1.5  # standard deviations above the mean word
 _RECENT_WORDS = 40
@@ -22,36 +23,41 @@ _CARRY = 2.0  # A word that is begun should be finished.
 
 class WordBonus:
     def __init__(
-        self, lexicon: Lexicon, spellings: Spellings, photos: Tensor, scale: float, settings: Settings
+        self, lexicon: Lexicon, spellings: Spellings, table: TokenTable, photos: Tensor, scale: float, settings: Settings
     ) -> None:
-        self._lexicon, self._spellings, self._settings, self._scale = lexicon, spellings, settings, scale
+        self._lexicon, self._spellings, self._table = lexicon, spellings, table
+        self._settings, self._scale = settings, scale
         self._cosines = lexicon.cosines(photos).T  # [words, photos]
         self._allowed = lexicon.allowed(settings.exclude_words)
         self.cues = choose_cues(lexicon, scale * self._cosines.T, self._allowed)
-        self._cue_of = torch.full((len(lexicon.words),), -1)
+        self._is_cue = torch.zeros(len(photos), len(lexicon.words), dtype=torch.bool)
         for photo, words in enumerate(self.cues):
-            self._cue_of[[lexicon.index[word] for word in words]] = photo
+            self._is_cue[photo, [lexicon.index[word] for word in words]] = True
         self._prominence: dict[int, Tensor] = {}
 
     def __call__(self, story: Tokens, position: Position, prompt: str) -> Tensor:
         """[vocabulary]. The bonus is weaker where the prompt holds the cues, and the model knows them already."""
         settings, photo, sentence = self._settings, position.photo, position.sentences.rest
         cued = all(cue in prompt for words in self.cues for cue in words)
-        own, words = self._cue_of == photo, count_words(sentence)
+        own, words = self._is_cue[photo], count_words(sentence)
         bonus = (settings.cued_bonus if cued else settings.bonus) * self._prominence_at(photo) + settings.cue_order * own
         named = int((bonus[self._lexicon.find(sentence)] > 0).sum())
         overdue = 0.0 if named or position.sentences_left is None else settings.urgency * min(words, _PATIENCE)
         bonus = bonus + overdue * own
         carried = self._spellings.next_tokens(_CARRY * bonus, story)
+        # And a word that is whole should stay so: "mess" had its bonus, and "messenger" must not keep it.
+        last = self._lexicon.index.get(sentence.rpartition(" ")[2].lower())
+        whole = 0.0 if last is None else _CARRY * float(bonus[last])
 
         # Diminishing returns. Without them a story is a string of synonyms.
         bonus = bonus * self._freshness(position.sentences.text) * 0.5**named
         if not words:  # A noun in first place would make a caption, with no article or verb.
             bonus = torch.zeros_like(bonus)
         if cued:  # Another photo's cue belongs in another sentence.
-            bonus = bonus - settings.cue_order * ((self._cue_of >= 0) & ~own)
+            bonus = bonus - settings.cue_order * (self._is_cue.any(0) & ~own)
 
-        tokens = self._spellings.first_tokens(bonus) - overdue * self._spellings.end_marks
+        tokens = self._spellings.first_tokens(bonus) - overdue * self._table.end_marks
+        tokens = tokens - whole * self._table.word_tails
         return tokens if carried is None else torch.where(carried > 0, carried, tokens)
 
     def _freshness(self, text: str) -> Tensor:
@@ -72,7 +78,7 @@ class WordBonus:
     def _evidence(self) -> Tensor:
         """[vocabulary, photos]. A cue counts for its photo even where it hardly stands out."""
         per_photo = torch.stack([self._standing_out(self._scale * column) for column in self._cosines.T])
-        per_photo += self._cue_of == torch.arange(len(per_photo))[:, None]
+        per_photo += self._is_cue
         return torch.stack([self._spellings.first_tokens(values) for values in per_photo], 1)
 
     def _prominence_at(self, photo: int) -> Tensor:

@@ -11,7 +11,7 @@ from .settings import Settings
 from .tokens import TokenTable
 
 _TOO_SHORT = 6.0
-_PER_WORD_TOO_LONG = 0.5
+_PER_WORD_TOO_LONG = 1.0
 
 
 def constrain(log_p: Tensor, position: Position, ends: Tensor, table: TokenTable, settings: Settings) -> Tensor:

@@ -203,7 +203,7 @@ class VisualPlanner(LogitsProcessor):
             return _Album(embeddings, None)
         lexicon = load_lexicon(self._scorer, self.settings.lexicon)
         spellings = spellings_of(lexicon, self._tokenizer, self._table)
-        return _Album(embeddings, WordBonus(lexicon, spellings, embeddings, self._scale, self.settings))
+        return _Album(embeddings, WordBonus(lexicon, spellings, self._table, embeddings, self._scale, self.settings))
 
     def _story(self, row: Row, *more: int) -> str | None:
         answer = answer_in(self._text((*row.story, *more)), self._prompt_text(row.prompt))

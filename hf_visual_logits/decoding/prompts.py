@@ -10,30 +10,18 @@ from ..data.model_card import ModelCard, find_card
 Cues = Sequence[Sequence[str]]
 Messages = Sequence[Mapping[str, Any]]
 
-# A small model follows examples far better than it follows a description.
-_EXAMPLES: list[tuple[Cues, str]] = [
-    (
-        [
-            ["orchard", "farm", "trees"],
-            ["apples", "basket", "fruit"],
-            ["tractor", "ride", "field"],
-            ["pie", "baking", "kitchen"],
-        ],
-        "We took a trip to the orchard last weekend. There were so many apples to pick. The kids got to ride on "
-        "a tractor. At the end of the day we baked a pie.",
+# A small model follows examples far better than it follows a description. It also copies their phrases, so they
+# have few words besides their cues.
+_EXAMPLES = {
+    "orchard farm trees; apples basket fruit; tractor ride field; pie baking kitchen": (
+        "We visited an orchard on a farm. The apples soon filled our basket. "
+        "A tractor gave us a ride across the field. In the end we baked a pie in the kitchen."
     ),
-    (
-        [
-            ["library", "event", "building"],
-            ["crowd", "line", "waiting"],
-            ["speaker", "reading", "stage"],
-            ["books", "table", "signing"],
-            ["friends", "coffee", "smiling"],
-        ],
-        "I went to an event at the library today. A lot of people were waiting in line. The speaker read to us "
-        "from the stage. Then she signed books for everyone. Afterwards I met my friends for coffee.",
+    "library reading building; crowd line waiting; author speaker stage; books table signing; train station rain": (
+        "I went to a reading at the library. A crowd was already waiting in line. The author spoke from a small "
+        "stage. Then she signed my books at a table. I took the train home in the rain."
     ),
-]
+}
 
 
 def story_prompt(
@@ -70,8 +58,8 @@ def _plain_prompt(card: ModelCard | None, cues: Cues) -> str:
     if card:
         return card.cue_template.render(cues) if card.cue_template and any(cues) else ""
     if not any(cues):
-        return "Here is the story of our day, told in pictures."
-    shown = "".join(f"Photos: {_listed(example)}\nStory: {story}\n\n" for example, story in _EXAMPLES)
+        return "My photo diary\n\nWhat a day we had! Here is how it went, picture by picture."
+    shown = "".join(f"Photos: {_listed(example)}\nStory: {story}\n\n" for example, story in _examples())
     return f"{shown}Photos: {_listed(cues)}\nStory:"
 
 
@@ -79,7 +67,7 @@ def _chat_prompt(tokenizer: PreTrainedTokenizerBase, cues: Cues, sentences: int,
     request = _request(cues, sentences)
     chat = [dict(message) for message in messages or []]
     if not chat and any(cues):
-        for example, story in _EXAMPLES:
+        for example, story in _examples():
             chat.append({"role": "user", "content": _request(example, len(example))})
             chat.append({"role": "assistant", "content": story})
     if chat and chat[-1]["role"] == "user":  # Many templates refuse two turns in a row from the user.
@@ -91,6 +79,10 @@ def _chat_prompt(tokenizer: PreTrainedTokenizerBase, cues: Cues, sentences: int,
         chat.append({"role": "user", "content": request})
     prompt = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
     return prompt.removeprefix(tokenizer.bos_token) if _adds_bos(tokenizer) else prompt
+
+
+def _examples() -> list[tuple[Cues, str]]:
+    return [([words.split() for words in cues.split(";")], story) for cues, story in _EXAMPLES.items()]
 
 
 def _request(cues: Cues, sentences: int) -> str:

@@ -40,10 +40,11 @@ class Settings(BaseModel):
     urgency: _Weight = 0.3
 
     sentences_per_image: _Count | None = 1
-    min_sentence_words: _Count = 5
+    min_sentence_words: _Count = 6
     long_sentence_words: _Count | None = 10
     max_sentence_words: _Count = 40
     repeat_penalty: _Weight = 1.5
+    filler_penalty: _Weight = 1.0
     plain_prose: bool = True
 
     @field_validator("rule", "aggregate", mode="before")
@@ -90,6 +91,7 @@ _PAPER: dict[str, Any] = {
     "long_sentence_words": None,
     "max_sentence_words": 40,
     "repeat_penalty": 0.0,
+    "filler_penalty": 0.0,
     "plain_prose": False,
 }
 

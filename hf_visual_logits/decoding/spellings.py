@@ -18,7 +18,7 @@ _LONGEST = 8
 
 class Spellings:
     def __init__(self, lexicon: Lexicon, tokenizer: PreTrainedTokenizerBase, table: TokenTable) -> None:
-        self._size, self.end_marks = table.size, table.end_marks
+        self._size = table.size
         following: dict[Tokens, list[tuple[int, int]]] = defaultdict(list)  # tokens so far -> (word, next token)
         for word, text in enumerate(lexicon.words):
             spelling = _spell(tokenizer, text if is_unspaced(text) else f" {text}")

@@ -12,13 +12,13 @@ from .settings import Settings
 from .tokens import TokenTable
 
 _RECENT_TOKENS = 100
-_OPENER_SHARE, _PAIR_SHARE, _TRIPLE_SHARE = 0.4, 0.7, 4.0  # of `repeat_penalty`
+_OPENER_SHARE, _PAIR_SHARE, _TRIPLE_SHARE = 0.5, 1.0, 4.0  # of `repeat_penalty`
 _STRAY = 20.0
 
 
 def style_bonus(story: Tokens, position: Position, table: TokenTable, settings: Settings) -> Tensor:
     """[vocabulary]. These are finite costs, not bans, so some token is always left."""
-    bonus = table.end_marks * end_mark_bonus(position, settings)
+    bonus = table.end_marks * end_mark_bonus(position, settings) - settings.filler_penalty * table.fillers
     if settings.repeat_penalty and (recent := [token for token in story[-_RECENT_TOKENS:] if token < table.size]):
         bonus -= settings.repeat_penalty * _repetition(recent, table)
     if settings.plain_prose and position.sentences_left is not None:

@@ -21,6 +21,8 @@ _FUNCTION_WORDS = re.compile(
     "|the|and|was|for|they|were|this|with|had|there|some|that|all|out|our|are|his|her|she|their|but|from|have|has"
     "|then|when|them|you|not|into|him|its|who|will|would|could|been|these|those|your|can|did"
 )
+# What a small model says when it has nothing to say: "everyone was having a great time".
+_FILLERS = "amazing|awesome|best|enjoying|everyone|excited|fun|good|great|having|interesting|lot|nice|really|so|time|very|wonderful"
 
 
 class TokenTable:
@@ -41,6 +43,8 @@ class TokenTable:
         self.closers = self._matching(rf"(?:[{closers}]+| '')\s*$")
         self.digits = self._matching(r"\d")
         self.words = self._matching(r" ?[^\W\d_]")
+        self.word_tails = self._matching("[a-z]")
+        self.fillers = self._matching(f"(?i) ?(?:{_FILLERS})$")
         self.function_words = self._matching(f" (?:{_FUNCTION_WORDS.pattern})$")
         self.brackets = self._matching(r".*[\[\]]")
         self.line_breaks = self._matching(r"(?s).*[\n\r]")
