@@ -23,7 +23,13 @@ _CARRY = 2.0  # A word that is begun should be finished.
 
 class WordBonus:
     def __init__(
-        self, lexicon: Lexicon, spellings: Spellings, table: TokenTable, photos: Tensor, scale: float, settings: Settings
+        self,
+        lexicon: Lexicon,
+        spellings: Spellings,
+        table: TokenTable,
+        photos: Tensor,
+        scale: float,
+        settings: Settings,
     ) -> None:
         self._lexicon, self._spellings, self._table = lexicon, spellings, table
         self._settings, self._scale = settings, scale
@@ -40,7 +46,9 @@ class WordBonus:
         settings, photo, sentence = self._settings, position.photo, position.sentences.rest
         cued = all(cue in prompt for words in self.cues for cue in words)
         own, words = self._is_cue[photo], count_words(sentence)
-        bonus = (settings.cued_bonus if cued else settings.bonus) * self._prominence_at(photo) + settings.cue_order * own
+        bonus = (settings.cued_bonus if cued else settings.bonus) * self._prominence_at(
+            photo
+        ) + settings.cue_order * own
         named = int((bonus[self._lexicon.find(sentence)] > 0).sum())
         overdue = 0.0 if named or position.sentences_left is None else settings.urgency * min(words, _PATIENCE)
         bonus = bonus + overdue * own

@@ -22,7 +22,10 @@ _FUNCTION_WORDS = re.compile(
     "|then|when|them|you|not|into|him|its|who|will|would|could|been|these|those|your|can|did"
 )
 # What a small model says when it has nothing to say: "everyone was having a great time".
-_FILLERS = "amazing|awesome|best|enjoying|everyone|excited|fun|good|great|having|interesting|lot|nice|really|so|time|very|wonderful"
+_FILLERS = (
+    "amazing|awesome|best|enjoying|everyone|excited|fun|good|great|having|interesting|lot|nice|really|so|time|very"
+    "|wonderful"
+)
 
 
 class TokenTable:

@@ -10,19 +10,6 @@ from tests import plain, tiny
 from tests.generating import generate, sentences_in
 
 
-@pytest.fixture
-def after(tokenizer):
-    """The planner's scores once it has followed `text`, when the model likes all tokens the same."""
-
-    def follow(planner, text, prompt="We"):
-        start, story = tokenizer(prompt).input_ids, tokenizer(text).input_ids
-        for length in range(len(story) + 1):
-            scores = planner(torch.tensor([start + story[:length]]), torch.zeros(1, len(tokenizer)))
-        return scores[0]
-
-    return follow
-
-
 @pytest.mark.parametrize(
     ("text", "favourite"),
     [
@@ -54,20 +41,6 @@ def test_the_story_ends_after_the_last_photo_and_not_before(plan, after):
 
 def test_a_closing_quote_may_follow_the_last_mark(plan, after, tokenizer):
     assert after(plan(tiny.album(1)), ' said "stop.')[tokenizer('"').input_ids[0]].isfinite()
-
-
-def test_a_word_that_was_said_loses_its_bonus(plan, after, tokenizer):
-    (cherry,), (table,) = tokenizer([" cherry", " table"]).input_ids
-    planner = plan([tiny.photo("cherry")] * 2, preset="fast", repeat_penalty=0)
-    fresh, said = after(planner, " saw it. A"), after(planner, " saw cherry. A")
-    assert fresh[cherry] > fresh[table] + 1
-    assert said[cherry] == pytest.approx(said[table].item(), abs=0.01)
-
-
-def test_a_word_of_several_tokens_is_carried_through(plan, model, tokenizer):
-    assert len(tokenizer(" cherrywood").input_ids) > 2
-    planner = plan([tiny.photo("cherry")], preset="fast", lexicon=["cherrywood", *tiny.WORDS[4:]], bonus=5)
-    assert tokenizer.decode(generate(model, tokenizer, planner)[0]).startswith(" cherrywood")
 
 
 def test_another_language_with_the_users_own_words_or_none(plan, model, tokenizer, scorer):

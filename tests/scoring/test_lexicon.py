@@ -56,7 +56,9 @@ def test_two_processes_build_it_at_once(scorer, cache):
 
 
 def test_a_users_word_list_as_people_save_it(tmp_path):
-    (tmp_path / "w.csv").write_bytes("\ufeffMy words\r\nWord;Count\r\nIce cream;12\r\n\r\n# Norway\r\nfjord\r\n".encode())
+    (tmp_path / "w.csv").write_bytes(
+        "\ufeffMy words\r\nWord;Count\r\nIce cream;12\r\n\r\n# Norway\r\nfjord\r\n".encode()
+    )
     assert word_list(tmp_path / "w.csv") == (("ice cream", 12), ("fjord", 1))
 
 

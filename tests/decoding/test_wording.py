@@ -1,0 +1,82 @@
+"""The bonuses and costs that shape a sentence."""
+
+import pytest
+
+from tests import tiny
+from tests.generating import generate
+
+
+@pytest.fixture
+def lead(after, tokenizer):
+    """By how much one token's score is above another's, after `text`."""
+
+    def measure(planner, text, token, other=" today", prompt="We"):
+        scores = after(planner, text, prompt)
+        (first,), (second,) = tokenizer([token, other]).input_ids
+        return (scores[first] - scores[second]).item()
+
+    return measure
+
+
+@pytest.fixture
+def fast(plan):
+    """A planner that keeps every token, and puts no cost on length or repetition unless asked."""
+
+    def make(album, **settings):
+        loose = {"max_sentence_words": 40, "long_sentence_words": None, "repeat_penalty": 0}
+        return plan(album, preset="fast", **loose | settings)
+
+    return make
+
+
+def test_a_word_that_was_said_loses_its_bonus(plan, after, tokenizer):
+    (cherry,), (table,) = tokenizer([" cherry", " table"]).input_ids
+    planner = plan([tiny.photo("cherry")] * 2, preset="fast", repeat_penalty=0)
+    fresh, said = after(planner, " saw it. A"), after(planner, " saw cherry. A")
+    assert fresh[cherry] > fresh[table] + 1
+    assert said[cherry] == pytest.approx(said[table].item(), abs=0.01)
+
+
+def test_a_word_of_several_tokens_is_carried_through(plan, model, tokenizer):
+    assert len(tokenizer(" cherrywood").input_ids) > 2
+    planner = plan([tiny.photo("cherry")], preset="fast", lexicon=["cherrywood", *tiny.WORDS[4:]], bonus=5)
+    assert tokenizer.decode(generate(model, tokenizer, planner)[0]).count(" cherrywood") == 1
+
+
+def test_a_whole_word_does_not_grow_into_another(fast, lead):
+    planner = fast(tiny.album(1))
+    assert lead(planner, " saw a cherry", "s") < -1
+    assert lead(planner, " saw a chair", "s") == 0
+
+
+def test_a_function_word_gets_no_bonus_as_the_start_of_another(fast, lead, tokenizer):
+    assert tokenizer(" acherry").input_ids[0] == tokenizer(" a").input_ids[0]
+    assert lead(fast(tiny.album(1), lexicon=["acherry", "window", "garden"]), " saw", " a") == 0
+
+
+def test_a_sentences_first_word_gets_no_bonus(fast, lead):
+    planner = fast(tiny.album(2))
+    assert lead(planner, " saw it.", " grass") == 0
+    assert lead(planner, " saw it. A", " grass") > 1
+
+
+def test_the_pull_towards_a_cue_grows_until_the_photo_is_named(fast, lead):
+    urgent, calm = fast(tiny.album(1), urgency=0.5), fast(tiny.album(1), urgency=0)
+    texts = [" saw", " saw it at a", " saw" + " it" * 20]
+    assert [lead(urgent, t, " cherry") - lead(calm, t, " cherry") for t in texts] == pytest.approx([0.5, 2, 4])
+    assert lead(urgent, " saw a cherry and", " lemon") == lead(calm, " saw a cherry and", " lemon")
+
+
+def test_a_later_photos_cue_is_kept_for_its_sentence_where_the_prompt_holds_it(fast, lead):
+    planner = fast(tiny.album(2), sigma=0.1, bonus=0, cued_bonus=0, cue_order=2)
+    assert lead(planner, " saw", " grass", prompt=planner.prompt()) == pytest.approx(-2)
+    assert lead(planner, " saw", " grass") == 0
+
+
+def test_a_sentence_pays_for_opening_as_an_earlier_one_did(fast, lead):
+    planner = fast(tiny.album(3), lexicon=False, repeat_penalty=2)
+    assert lead(planner, " It was near.", " It", " Then") == pytest.approx(-1)
+
+
+def test_filler_words_cost_their_penalty(fast, lead):
+    assert lead(fast(tiny.album(1), lexicon=False, filler_penalty=3), " had", " fun") == pytest.approx(-3)
