@@ -61,11 +61,10 @@ class WordBonus:
         bonus = bonus * self._freshness(position.sentences.text) * 0.5**named
         if not words:  # A noun in first place would make a caption, with no article or verb.
             bonus = torch.zeros_like(bonus)
-        if cued:  # Another photo's cue belongs in another sentence.
-            bonus = bonus - settings.cue_order * (self._is_cue.any(0) & ~own)
+        if cued:  # A later photo's cue belongs in a later sentence.
+            bonus = bonus - settings.cue_order * self._is_cue[photo + 1 :].any(0)
 
-        tokens = self._spellings.first_tokens(bonus) - overdue * self._table.end_marks
-        tokens = tokens - whole * self._table.word_tails
+        tokens = self._spellings.first_tokens(bonus) - whole * self._table.word_tails
         return tokens if carried is None else torch.where(carried > 0, carried, tokens)
 
     def _freshness(self, text: str) -> Tensor:

@@ -37,7 +37,7 @@ class Settings(BaseModel):
     cues: bool = True
     cued_bonus: _Weight = 0.8
     cue_order: _Weight = 1.0
-    urgency: _Weight = 0.3
+    urgency: _Weight = 0.2
 
     sentences_per_image: _Count | None = 1
     min_sentence_words: _Count = 6
