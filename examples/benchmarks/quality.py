@@ -16,7 +16,7 @@ TESTED = ("cider", "match", "perplexity", "repeat")
 ABLATIONS = {
     "scorer": {"strength": 0},
     "penalty": {"degeneration_penalty": 0},
-    "bonus": {"cued_bonus": 0, "cue_order": 0},
+    "bonus": {"cued_bonus": 0, "cue_order": 0, "urgency": 0},
     "cues": {"cues": False},
 }
 

@@ -1,10 +1,11 @@
 """Loading a causal language model, or an adapter on one, with its tokenizer."""
 
 import os
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 from transformers.utils import find_adapter_config_file
 
 from ..data.text_files import read_json
@@ -33,3 +34,9 @@ def check_causal(config: PreTrainedConfig) -> None:
 def _base_of(name: str) -> str:
     adapter = find_adapter_config_file(name)
     return read_json(Path(adapter))[0][1]["base_model_name_or_path"] if adapter else name
+
+
+def cache_argument(decoder: PreTrainedModel) -> str:
+    """Its name, which goes by version and family, or "" if there is none. A wrong one would be swallowed silently."""
+    arguments = signature(decoder.forward).parameters
+    return next((name for name in ("cache", "cache_params", "past_key_values") if name in arguments), "")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -26,7 +26,7 @@ from .photo_scores import contenders, log_photo_scores, mean_photo, text_cosines
 from .position import Position, answer_in, locate
 from .prompts import Messages, card_of, story_prompt
 from .record import Step, describe, sources_by_scorer
-from .rules import RULES, Candidates
+from .rules import Candidates
 from .settings import settings_for
 from .spellings import spellings_of
 from .style import style_bonus
@@ -44,6 +44,17 @@ class _Album:
     @property
     def cues(self) -> list[list[str]]:
         return self.words.cues if self.words else [[] for _ in self.photos]
+
+
+class _Choice(NamedTuple):
+    """A row's step, up to the weighing of its candidates."""
+
+    row: Row
+    album: _Album
+    position: Position
+    log_p: Tensor  # [vocabulary]
+    bonus: Tensor  # [vocabulary]
+    tokens: Tensor  # [candidates]
 
 
 class VisualPlanner(LogitsProcessor):
@@ -137,13 +148,20 @@ class VisualPlanner(LogitsProcessor):
         # Logits are often wider than the vocabulary. The spare ones stand for no text.
         spare = scores.shape[1] - self._table.size
         log_p = pad(scores.float().cpu().log_softmax(-1), (0, -spare), value=-torch.inf)
+        outcomes = {
+            row.index: self._steer(row, album, log_p[row.index])
+            for row in rows
+            if (album := self._albums[row.album]) and log_p[row.index].max() > -torch.inf
+        }
+        penalties = self._penalties([choice for choice in outcomes.values() if isinstance(choice, _Choice)])
         steered = scores.clone()
-        for row in rows:
-            if (album := self._albums[row.album]) and log_p[row.index].max() > -torch.inf:
-                steered[row.index] = pad(self._steer(row, album, log_p[row.index]), (0, spare), value=-torch.inf)
+        for index, outcome in outcomes.items():
+            weighed = self._weigh(outcome, penalties[index]) if isinstance(outcome, _Choice) else outcome
+            steered[index] = pad(weighed, (0, spare), value=-torch.inf)
         return steered
 
-    def _steer(self, row: Row, album: _Album, log_p: Tensor) -> Tensor:
+    def _steer(self, row: Row, album: _Album, log_p: Tensor) -> Tensor | _Choice:
+        """The row's scores, or the candidates that must be weighed for them."""
         if self.settings.sentences_per_image and not set(self._end_ids).isdisjoint(row.story):
             return only(log_p, self._ends)
         story = self._story(row)
@@ -156,18 +174,23 @@ class VisualPlanner(LogitsProcessor):
         bonus = style_bonus(row.story, position, self._table, self.settings)
         if album.words:
             bonus += album.words(row.story, position, self._prompt_text(row.prompt))
-        return self._weigh(row, album, position, log_p, bonus)
-
-    def _weigh(self, row: Row, album: _Album, position: Position, log_p: Tensor, bonus: Tensor) -> Tensor:
-        settings, prior = self.settings, log_p + bonus
-        is_open = settings.num_candidates is None and settings.rule is RULES["additive"]
-        is_open = is_open and not settings.strength and not settings.degeneration_penalty
-        if is_open and self._record is None:
+        prior = log_p + bonus
+        if self.settings.keeps_every_token and self._record is None:
             return prior
+        top = prior.topk(min(self.settings.num_candidates or _FEW_CANDIDATES, len(prior)))
+        return _Choice(row, album, position, log_p, bonus, top.indices[top.values > -torch.inf])
 
-        top = prior.topk(min(settings.num_candidates or _FEW_CANDIDATES, len(prior)))
-        tokens = top.indices[top.values > -torch.inf]
+    def _penalties(self, choices: list[_Choice]) -> dict[int, Tensor]:
+        """By row. All rows go through the model together."""
+        if not (self._lookahead and choices):
+            return {choice.row.index: torch.zeros(len(choice.tokens)) for choice in choices}
+        texts = [choice.row.prompt + choice.row.story for choice in choices]
+        penalties = self._lookahead.penalties(texts, [tuple(choice.tokens.tolist()) for choice in choices])
+        return {choice.row.index: penalty for choice, penalty in zip(choices, penalties, strict=True)}
 
+    def _weigh(self, choice: _Choice, penalty: Tensor) -> Tensor:
+        row, album, position, log_p, bonus, tokens = choice
+        settings, prior = self.settings, log_p + bonus
         log_q = torch.zeros(len(tokens))
         weights = photo_weights(position.photo, len(album.photos), settings.sigma)
         asked = contenders(prior[tokens], self._table.stems[tokens] > 0, settings.contest_margin)
@@ -178,10 +201,6 @@ class VisualPlanner(LogitsProcessor):
             log_q[asked] = log_photo_scores(cosines, weights, settings.aggregate, self._scale)
             if settings.contest_margin is not None:  # The winner must lose nothing to those that were not asked.
                 log_q[asked] -= log_q[asked].max()
-
-        penalty = torch.zeros(len(tokens))
-        if self._lookahead:
-            penalty = self._lookahead.penalty(row.index, row.prompt + row.story, tokens)
 
         candidates = Candidates(
             tokens, log_p[tokens], bonus[tokens], log_q, penalty, settings.strength, settings.degeneration_penalty
@@ -194,7 +213,9 @@ class VisualPlanner(LogitsProcessor):
             sources = self._sources(album, position, tokens, cosines)
             weighed = describe(candidates, scores, asked, self._table.pieces, sources)
             self._record[row] = Step(photo=position.photo, weights=tuple(weights.tolist()), candidates=weighed)
-        return prior if is_open else torch.full_like(log_p, -torch.inf).scatter_(0, tokens, scores.float())
+        if settings.keeps_every_token:
+            return prior
+        return torch.full_like(log_p, -torch.inf).scatter_(0, tokens, scores.float())
 
     def _embed(self, photos: list[Photo]) -> _Album:
         embeddings = photo_embeddings(self._scorer, photos)

@@ -71,6 +71,12 @@ class Settings(BaseModel):
             raise ValueError("degeneration_penalty is a share in the magic rule, so it is at most 1")
         return self
 
+    @property
+    def keeps_every_token(self) -> bool:
+        """Whether there is nothing to weigh, and so no need to narrow the tokens down to candidates."""
+        weighs = self.strength or self.degeneration_penalty or self.rule is not RULES["additive"]
+        return self.num_candidates is None and not weighs
+
     def as_json(self) -> dict[str, Any]:
         """For a record of how a story was made. Functions go by their names."""
         names = {id(function): name for name, function in (*RULES.items(), *AGGREGATES.items())}

@@ -1,32 +1,35 @@
 import pytest
-import torch
 from peft import LoraConfig, PromptTuningConfig, get_peft_model
 
-from hf_visual_logits.decoding.lookahead import Lookahead, takes_a_mask
+from hf_visual_logits.decoding.lookahead import Lookahead
+from hf_visual_logits.decoding.masked_pass import takes_a_mask
 from tests import plain, tiny
 
-CANDIDATES = list(range(20, 31))
+CANDIDATES = tuple(range(20, 31))
 
 
 def assert_equals_plain(model, calls):
+    """Each call is a batch of texts. Later rows have fewer candidates."""
     lookahead = Lookahead(model)
-    for row, tokens in calls:
-        found = lookahead.penalty(row, tuple(tokens), torch.tensor(CANDIDATES)).tolist()
-        assert found == pytest.approx(plain.penalties(model, tokens, CANDIDATES), abs=2e-4)
+    for texts in calls:
+        candidates = [CANDIDATES[3 * row :] for row in range(len(texts))]
+        found = lookahead.penalties(list(map(tuple, texts)), candidates)
+        for penalties, text, tokens in zip(found, texts, candidates, strict=True):
+            assert penalties.tolist() == pytest.approx(plain.penalties(model, text, tokens), abs=2e-4)
 
 
 @pytest.mark.parametrize("family", tiny.FAMILIES)
 def test_the_penalty_equals_a_plain_recomputation(tokenizer, family):
     ids = list(range(40, 54))
-    growing = [(0, ids[:10]), (0, ids[:11]), (0, ids[:13])]
-    swapped_and_shrunk = [(1, ids), (0, [*ids[:11], 7]), (0, ids[:3]), (0, [9])]
+    growing = [[ids[:10], [5, 6]], [ids[:11], [5, 6, 7]], [ids[:13]]]
+    swapped_and_shrunk = [[[*ids[:11], 7], ids, [*ids[:13], 8]], [ids[:3], [*ids[:2], *ids]], [[9]]]
     assert_equals_plain(tiny.language_model(tokenizer, family), growing + swapped_and_shrunk)
 
 
 def test_the_penalty_sees_a_lora_adapter(tokenizer):
     lora = LoraConfig(task_type="CAUSAL_LM", target_modules="all-linear", init_lora_weights=False)
     model = get_peft_model(tiny.language_model(tokenizer, "llama"), lora).eval()
-    assert_equals_plain(model, [(0, [5, 6, 7]), (0, [5, 6, 7, 8])])
+    assert_equals_plain(model, [[[5, 6, 7]], [[5, 6, 7, 8]]])
 
 
 def test_a_prompt_tuning_adapter_is_refused(tokenizer):
@@ -37,13 +40,13 @@ def test_a_prompt_tuning_adapter_is_refused(tokenizer):
         Lookahead(tuned)
 
 
-def test_all_candidates_take_one_pass_where_the_family_allows(tokenizer):
+def test_all_candidates_of_all_rows_take_one_pass_where_the_family_allows(tokenizer):
     model, passes = tiny.language_model(tokenizer), []
-    model.get_decoder().register_forward_hook(lambda *_: passes.append(1))
+    model.get_decoder().register_forward_hook(lambda _, __, output: passes.append(output[0].shape[:2]))
     lookahead = Lookahead(model)
     for length in (3, 4, 5):
-        lookahead.penalty(0, tuple(range(length)), torch.arange(45))
-    assert len(passes) == 3
+        lookahead.penalties([tuple(range(length)), tuple(range(7, 9 + length))], [tuple(range(45))] * 2)
+    assert passes == [(1, 3), (1, 5), (2, 45), (2, 46), (2, 46)]  # The first two read the prompts.
 
 
 def test_flash_attention_is_given_no_4d_mask(tokenizer):
@@ -55,5 +58,5 @@ def test_flash_attention_is_given_no_4d_mask(tokenizer):
 
 def test_the_last_position_of_the_context_has_a_penalty(tokenizer):
     model, ids = tiny.language_model(tokenizer, n_positions=12), list(range(40, 52))
-    found = Lookahead(model).penalty(0, tuple(ids), torch.tensor(CANDIDATES)).tolist()
+    found = Lookahead(model).penalties([tuple(ids)], [CANDIDATES])[0].tolist()
     assert found == pytest.approx(plain.penalties(model, ids[1:], CANDIDATES), abs=1e-5)

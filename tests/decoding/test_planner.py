@@ -18,7 +18,7 @@ from tests.generating import generate, sentences_in
         (" met Mr. Lee at 3.5", " cherry"),
         (' said "stop." Then… more! A', " ocean"),
         ("Here is a story:\n1. We saw it.\n2. A", " grass"),
-        ("海。", " grass"),
+        ("海。 A", " grass"),
         ("<think>One. Two. Three.</think> We saw it. A", " grass"),
     ],
 )
