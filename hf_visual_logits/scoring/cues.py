@@ -8,7 +8,7 @@ from .lexicon import Lexicon
 CUES_PER_PHOTO = 3
 
 _ALBUM_SHARE = 0.2  # A word that also suits the rest of the album is less often a mistake.
-_FREQUENCY_WEIGHT = 1.4  # The scorer likes "automobile" as much as "car". Storytellers do not.
+_FREQUENCY_WEIGHT = 1.2  # The scorer likes "automobile" as much as "car". Storytellers do not.
 _SYNONYM_COST = 3.0
 _REUSE_COST = 1000.0  # A word stands for two photos only where a short list has run out.
 
