@@ -18,6 +18,8 @@ from .tokens import TokenTable
 _STANDS_OUT = 1.5  # standard deviations above the mean word
 _RECENT_WORDS = 40
 _PATIENCE = 8  # words, after which the pull towards a cue grows no further
+_SUBJECT_AND_VERB = 2  # words, over which the bonus sets in. At once, it makes captions: "We cheering fans".
+_MOST_WHEN_CUED = 4.5  # A model that knows its cues already would be pushed past its grammar by more.
 _CARRY = 2.0  # A word that is begun should be finished.
 
 
@@ -59,10 +61,9 @@ class WordBonus:
 
         # Diminishing returns. Without them a story is a string of synonyms.
         bonus = bonus * self._freshness(position.sentences.text) * 0.5**named
-        if not words:  # A noun in first place would make a caption, with no article or verb.
-            bonus = torch.zeros_like(bonus)
+        bonus = bonus * min(words / _SUBJECT_AND_VERB, 1)
         if cued:  # A later photo's cue belongs in a later sentence.
-            bonus = bonus - settings.cue_order * self._is_cue[photo + 1 :].any(0)
+            bonus = bonus.clamp(max=_MOST_WHEN_CUED) - settings.cue_order * self._is_cue[photo + 1 :].any(0)
 
         tokens = self._spellings.first_tokens(bonus) - whole * self._table.word_tails
         return tokens if carried is None else torch.where(carried > 0, carried, tokens)

@@ -20,8 +20,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     num_candidates: _Count | None = 6  # K
-    strength: _Weight = 0.3  # γ
-    degeneration_penalty: _Weight = 3.0  # β
+    strength: _Weight = 0.2  # γ
+    degeneration_penalty: _Weight = 2.0  # β
     rule: Rule = RULES["additive"]
 
     sigma: _Scale = 0.7
@@ -29,7 +29,7 @@ class Settings(BaseModel):
     logit_scale: _Scale | None = None
     merge_photos: bool = False
     scorer_reads: Literal["sentence", "story"] = "sentence"
-    contest_margin: _Weight | None = 1.0
+    contest_margin: _Weight | None = 0.7
 
     lexicon: bool | Path | dict[str, int] | tuple[str, ...] = Field(default=True, union_mode="left_to_right")
     exclude_words: tuple[str, ...] = ()

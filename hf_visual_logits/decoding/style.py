@@ -12,7 +12,7 @@ from .settings import Settings
 from .tokens import TokenTable
 
 _RECENT_TOKENS = 100
-_OPENER_SHARE, _PAIR_SHARE, _TRIPLE_SHARE = 0.5, 1.0, 4.0  # of `repeat_penalty`
+_OPENER_SHARE, _PAIR_SHARE, _TRIPLE_SHARE = 0.5, 1.7, 4.0  # of `repeat_penalty`
 _STRAY = 20.0
 
 

@@ -54,16 +54,22 @@ def test_a_function_word_gets_no_bonus_as_the_start_of_another(fast, lead, token
     assert lead(fast(tiny.album(1), lexicon=["acherry", "window", "garden"]), " saw", " a") == 0
 
 
-def test_a_sentences_first_word_gets_no_bonus(fast, lead):
-    planner = fast(tiny.album(2))
+def test_a_sentences_first_word_gets_no_bonus_and_its_second_half(fast, lead):
+    planner = fast(tiny.album(2), urgency=0)
     assert lead(planner, " saw it.", " grass") == 0
+    assert lead(planner, " saw it. A", " grass") == pytest.approx(lead(planner, " saw it. It was", " grass") / 2)
     assert lead(planner, " saw it. A", " grass") > 1
+
+
+def test_the_bonus_has_a_limit_where_the_prompt_holds_the_cues(fast, lead):
+    planner = fast(tiny.album(1), bonus=50, cued_bonus=50)
+    assert lead(planner, " saw a", " cherry", prompt=planner.prompt()) < 5 < lead(planner, " saw a", " cherry")
 
 
 def test_the_pull_towards_a_cue_grows_until_the_photo_is_named(fast, lead):
     urgent, calm = fast(tiny.album(1), urgency=0.5), fast(tiny.album(1), urgency=0)
-    texts = [" saw", " saw it at a", " saw" + " it" * 20]
-    assert [lead(urgent, t, " cherry") - lead(calm, t, " cherry") for t in texts] == pytest.approx([0.5, 2, 4])
+    texts = [" saw it", " saw it at a", " saw" + " it" * 20]
+    assert [lead(urgent, t, " cherry") - lead(calm, t, " cherry") for t in texts] == pytest.approx([1, 2, 4])
     assert lead(urgent, " saw a cherry and", " lemon") == lead(calm, " saw a cherry and", " lemon")
 
 
