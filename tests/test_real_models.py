@@ -41,7 +41,8 @@ def test_the_paper_preset_picks_the_plain_versions_tokens(siglip, beta):
     )
     inputs = tokenizer("This morning I looked at the", return_tensors="pt")
     prompt = inputs.input_ids[0].tolist()
-    planner = VisualPlanner(PHOTOS, model, tokenizer, scorer=siglip, preset="paper", degeneration_penalty=beta)
+    settings = {"num_candidates": 12, "degeneration_penalty": beta}  # Each candidate is a pass of the scorer.
+    planner = VisualPlanner(PHOTOS, model, tokenizer, scorer=siglip, preset="paper", **settings)
     story = model.generate(**inputs, logits_processor=[planner], max_new_tokens=2)[0, len(prompt) :].tolist()
 
     def embed(text):
@@ -51,7 +52,7 @@ def test_the_paper_preset_picks_the_plain_versions_tokens(siglip, beta):
     pixels = processor(images=list(map(load_photo, PHOTOS)), return_tensors="pt").pixel_values
     photos = siglip.model.get_image_features(pixels).pooler_output.detach()
     for at, token in enumerate(story):
-        options = {"photo": 0, "k": 45, "scale": siglip.logit_scale, "beta": beta}
+        options = {"photo": 0, "k": 12, "scale": siglip.logit_scale, "beta": beta}
         scores = plain.paper_scores(model, tokenizer, embed, photos, prompt, story[:at], **options)
         assert token == max(scores, key=scores.get)
 

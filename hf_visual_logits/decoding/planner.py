@@ -24,7 +24,7 @@ from .lookahead import Lookahead
 from .pacing import constrain, only
 from .photo_scores import contenders, log_photo_scores, mean_photo, text_cosines
 from .position import Position, answer_in, locate
-from .prompts import Messages, card_of, story_prompt
+from .prompts import Messages, card_of, invites_copying, story_prompt
 from .record import Step, describe, sources_by_scorer
 from .rules import Candidates
 from .settings import settings_for
@@ -171,9 +171,11 @@ class VisualPlanner(LogitsProcessor):
         log_p = constrain(log_p, position, self._ends, self._table, self.settings)
         if position.sentences_left == 0 and log_p[self._ends].max() > -torch.inf:
             return log_p
-        bonus = style_bonus(row.story, position, self._table, self.settings)
+        prompt = self._prompt_text(row.prompt)
+        shown = row.prompt if invites_copying(prompt) else ()
+        bonus = style_bonus(row.story, shown, position, self._table, self.settings)
         if album.words:
-            bonus += album.words(row.story, position, self._prompt_text(row.prompt))
+            bonus += album.words(row.story, position, prompt)
         prior = log_p + bonus
         if self.settings.keeps_every_token and self._record is None:
             return prior

@@ -49,6 +49,11 @@ def follows_instructions(tokenizer: PreTrainedTokenizerBase, card: ModelCard | N
     return bool(tokenizer.chat_template) and card is None
 
 
+def invites_copying(prompt: str) -> bool:
+    """A base model that is shown the worked examples would go on with whole sentences of them."""
+    return _plain_examples() in prompt
+
+
 def start_of_text(tokenizer: PreTrainedTokenizerBase) -> str:
     """The token that opens a text, unless the tokenizer adds it unasked."""
     return "" if _adds_bos(tokenizer) else tokenizer.bos_token or tokenizer.eos_token or ""
@@ -59,8 +64,11 @@ def _plain_prompt(card: ModelCard | None, cues: Cues) -> str:
         return card.cue_template.render(cues) if card.cue_template and any(cues) else ""
     if not any(cues):
         return "My photo diary\n\nWhat a day we had! Here is how it went, picture by picture."
-    shown = "".join(f"Photos: {_listed(example)}\nStory: {story}\n\n" for example, story in _examples())
-    return f"{shown}Photos: {_listed(cues)}\nStory:"
+    return f"{_plain_examples()}Photos: {_listed(cues)}\nStory:"
+
+
+def _plain_examples() -> str:
+    return "".join(f"Photos: {_listed(example)}\nStory: {story}\n\n" for example, story in _examples())
 
 
 def _chat_prompt(tokenizer: PreTrainedTokenizerBase, cues: Cues, sentences: int, messages: Messages | None) -> str:

@@ -61,8 +61,12 @@ def test_vist_tells_the_first_storys_sequence_and_falls_back_on_the_other(tmp_pa
 def test_the_official_test_split_has_the_published_references(shared):
     official = read_albums(shared / "formats" / "test.story-in-sequence.reassembled.json.gz")
     published = read_references(shared / "published" / "vist_test_references.json")
-    found = {album.id: {" ".join(text.split()) for text in album.references} for album in official}
-    assert all({" ".join(text.split()) for text in album.references} <= found[album.id] for album in published)
+    found, wanted = (
+        {album.id: {" ".join(text.split()) for text in album.references} for album in albums}
+        for albums in (official, published)
+    )
+    assert len(found) == 1001  # The sample lacks nine of the published albums.
+    assert found == {id: wanted[id] for id in found}
 
 
 def test_arels_files_and_ours_read_alike(tmp_path):

@@ -30,8 +30,9 @@ def test_an_unknown_placeholder_is_refused():
         check_names({"dog": "Rex"})
 
 
-def test_typed_sentences_come_out_as_vist_has_them(shared):
+def test_typed_stories_come_out_as_vist_has_them(shared):
     rows = map(json.loads, (shared / "stories" / "vist_val.jsonl").read_text().splitlines()[:500])
-    pairs = [pair for row in rows for pair in zip(row["original_text"], row["sentences"], strict=True)]
+    pairs = [(row["original_text"], " ".join(row["sentences"])) for row in rows]
     unnamed = [(typed, form) for typed, form in pairs if not any(w in form for w in ("[", "location", "organization"))]
-    assert sum(to_vist_form(typed) == form for typed, form in unnamed) > 0.98 * len(unnamed)
+    # The rest are stories in which VIST left marks joined to words, as in "birthday.we".
+    assert sum(to_vist_form(typed) == form for typed, form in unnamed) > 0.97 * len(unnamed)

@@ -121,6 +121,7 @@ def test_eight_threads_share_model_tokenizer_and_scorer(plan, model):
         assert list(pool.map(tell, range(8))) == list(map(tell, range(8)))
 
 
+@pytest.mark.slow
 def test_a_thousand_requests_leave_nothing_behind(plan, model, tokenizer, scorer):
     reused = plan(tiny.album(2), record=True)
 

@@ -86,3 +86,9 @@ def test_a_sentence_pays_for_opening_as_an_earlier_one_did(fast, lead):
 
 def test_filler_words_cost_their_penalty(fast, lead):
     assert lead(fast(tiny.album(1), lexicon=False, filler_penalty=3), " had", " fun") == pytest.approx(-3)
+
+
+def test_a_base_model_pays_for_copying_its_examples_but_not_the_users_prompt(fast, lead):
+    planner = fast(tiny.album(1), repeat_penalty=1, bonus=0, cued_bonus=0)
+    assert lead(planner, " baked a pie in", " the", prompt=planner.prompt()) == pytest.approx(-4)
+    assert lead(planner, " baked a pie in", " the", prompt="We baked a pie in the kitchen.") == 0
