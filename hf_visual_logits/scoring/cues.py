@@ -10,12 +10,14 @@ CUES_PER_PHOTO = 3
 _ALBUM_SHARE = 0.2  # A word that also suits the rest of the album is less often a mistake.
 _FREQUENCY_WEIGHT = 1.2  # The scorer likes "automobile" as much as "car". Storytellers do not.
 _SYNONYM_COST = 3.0
+_CLEAR_LEAD = 4.5  # in logits. A word that suits another photo by that much more is left to it.
 _REUSE_COST = 1000.0  # A word stands for two photos only where a short list has run out.
 
 
 def choose_cues(lexicon: Lexicon, word_logits: Tensor, allowed: Tensor) -> list[list[str]]:
     """Each photo's best words, given the scaled cosines [photos, words]."""
     merit = torch.lerp(word_logits, word_logits.mean(0), _ALBUM_SHARE) + _FREQUENCY_WEIGHT * lexicon.log_counts
+    merit -= _REUSE_COST / 2 * (word_logits.amax(0) - word_logits > _CLEAR_LEAD)
     merit = merit.masked_fill(~allowed, -torch.inf)
     covered = torch.zeros_like(merit)
     cues: list[list[str]] = [[] for _ in merit]
