@@ -11,6 +11,7 @@ from ..scoring.lexicon import Lexicon
 from .aggregates import photo_weights
 from .history import Tokens
 from .position import Position
+from .prompts import is_few_shot
 from .settings import Settings
 from .spellings import Spellings
 from .tokens import TokenTable
@@ -46,7 +47,7 @@ class WordBonus:
     def __call__(self, story: Tokens, position: Position, prompt: str) -> Tensor:
         """[vocabulary]. The bonus is weaker where the prompt holds the cues, and the model knows them already."""
         settings, photo, sentence = self._settings, position.photo, position.sentences.rest
-        cued = all(cue in prompt for words in self.cues for cue in words)
+        cued = not is_few_shot(prompt) and all(cue in prompt for words in self.cues for cue in words)
         own, words = self._is_cue[photo], count_words(sentence)
         bonus = (settings.cued_bonus if cued else settings.bonus) * self._prominence_at(
             photo

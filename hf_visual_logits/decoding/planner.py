@@ -24,7 +24,7 @@ from .lookahead import Lookahead
 from .pacing import constrain, only
 from .photo_scores import contenders, log_photo_scores, mean_photo, text_cosines
 from .position import Position, answer_in, locate
-from .prompts import Messages, card_of, invites_copying, story_prompt
+from .prompts import Messages, card_of, is_few_shot, story_prompt
 from .record import Step, describe, sources_by_scorer
 from .rules import Candidates
 from .settings import settings_for
@@ -172,7 +172,7 @@ class VisualPlanner(LogitsProcessor):
         if position.sentences_left == 0 and log_p[self._ends].max() > -torch.inf:
             return log_p
         prompt = self._prompt_text(row.prompt)
-        shown = row.prompt if invites_copying(prompt) else ()
+        shown = row.prompt if is_few_shot(prompt) else ()
         bonus = style_bonus(row.story, shown, position, self._table, self.settings)
         if album.words:
             bonus += album.words(row.story, position, prompt)

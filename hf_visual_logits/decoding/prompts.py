@@ -49,8 +49,8 @@ def follows_instructions(tokenizer: PreTrainedTokenizerBase, card: ModelCard | N
     return bool(tokenizer.chat_template) and card is None
 
 
-def invites_copying(prompt: str) -> bool:
-    """A base model that is shown the worked examples would go on with whole sentences of them."""
+def is_few_shot(prompt: str) -> bool:
+    """Whether this is a base model's prompt. Such a model heeds its worked examples more than its cues."""
     return _plain_examples() in prompt
 
 

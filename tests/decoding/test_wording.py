@@ -63,7 +63,7 @@ def test_a_sentences_first_word_gets_no_bonus_and_its_second_half(fast, lead):
 
 def test_the_bonus_has_a_limit_where_the_prompt_holds_the_cues(fast, lead):
     planner = fast(tiny.album(1), bonus=50, cued_bonus=50)
-    assert lead(planner, " saw a", " cherry", prompt=planner.prompt()) < 5 < lead(planner, " saw a", " cherry")
+    assert lead(planner, " saw a", " cherry", prompt=str(planner.cues)) < 5 < lead(planner, " saw a", " cherry")
 
 
 def test_the_pull_towards_a_cue_grows_until_the_photo_is_named(fast, lead):
@@ -75,7 +75,7 @@ def test_the_pull_towards_a_cue_grows_until_the_photo_is_named(fast, lead):
 
 def test_a_later_photos_cue_is_kept_for_its_sentence_where_the_prompt_holds_it(fast, lead):
     planner = fast(tiny.album(2), sigma=0.1, bonus=0, cued_bonus=0, cue_order=2)
-    assert lead(planner, " saw", " grass", prompt=planner.prompt()) == pytest.approx(-2)
+    assert lead(planner, " saw", " grass", prompt=str(planner.cues)) == pytest.approx(-2)
     assert lead(planner, " saw", " grass") == 0
 
 
