@@ -49,9 +49,8 @@ class WordBonus:
         settings, photo, sentence = self._settings, position.photo, position.sentences.rest
         cued = not is_few_shot(prompt) and all(cue in prompt for words in self.cues for cue in words)
         own, words = self._is_cue[photo], count_words(sentence)
-        bonus = (settings.cued_bonus if cued else settings.bonus) * self._prominence_at(
-            photo
-        ) + settings.cue_order * own
+        weight = settings.cued_bonus if cued else settings.bonus
+        bonus = weight * self._prominence_at(photo) + settings.cue_order * own
         named = int((bonus[self._lexicon.find(sentence)] > 0).sum())
         overdue = 0.0 if named or position.sentences_left is None else settings.urgency * min(words, _PATIENCE)
         bonus = bonus + overdue * own

@@ -1,6 +1,7 @@
 """Prompts that ask a language model for a story, with each photo's cues where there are any."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -67,6 +68,7 @@ def _plain_prompt(card: ModelCard | None, cues: Cues) -> str:
     return f"{_plain_examples()}Photos: {_listed(cues)}\nStory:"
 
 
+@cache
 def _plain_examples() -> str:
     return "".join(f"Photos: {_listed(example)}\nStory: {story}\n\n" for example, story in _examples())
 
