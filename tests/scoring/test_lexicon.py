@@ -4,7 +4,8 @@ from multiprocessing import get_context
 import pytest
 import torch
 
-from hf_visual_logits.scoring.lexicon import load_lexicon
+from hf_visual_logits.scoring.cues import choose_cues
+from hf_visual_logits.scoring.lexicon import Lexicon, load_lexicon
 from hf_visual_logits.scoring.lexicon_cache import cached_embeddings
 from hf_visual_logits.scoring.selection import choose_varied
 from hf_visual_logits.scoring.word_list import word_list
@@ -66,6 +67,27 @@ def test_the_packaged_list_makes_no_guesses_about_people():
     words = dict(word_list())
     assert {"beach", "tires", "cake"} <= set(words)
     assert not {"homeless", "drunk", "fat", "asian", "poor", "the"} & set(words)
+
+
+def first_cues(counts, logits):
+    lexicon = Lexicon(tuple((f"w{index}", count) for index, count in enumerate(counts)), torch.eye(len(counts)))
+    return [words[0] for words in choose_cues(lexicon, logits, lexicon.allowed([]))]
+
+
+def test_a_common_word_is_preferred_as_a_cue_but_the_commonest_earn_no_more():
+    logits = torch.zeros(1, 41)
+    logits[0, 40] = 1
+    assert first_cues([10**6, 100, 100, *[1] * 38], logits) == ["w0"]
+    assert first_cues([10**6, *[100] * 40], logits) == ["w40"]
+
+
+def test_a_cue_is_left_to_the_photo_that_it_clearly_suits_best():
+    logits = torch.zeros(2, 8)
+    logits[0, :2] = torch.tensor([3.0, 2.0])
+    logits[1, 0] = 4
+    assert first_cues([1] * 8, logits)[0] == "w0"
+    logits[1, 0] = 9
+    assert first_cues([1] * 8, logits) == ["w1", "w0"]
 
 
 def test_varied_photos_are_picked_in_order_and_near_duplicates_skipped():
