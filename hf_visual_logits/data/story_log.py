@@ -93,4 +93,10 @@ def _without_torn_line(content: bytes) -> bytes:
 def _differences(theirs: Any, ours: dict[str, Any]) -> list[str]:
     if not isinstance(theirs, dict):
         return ["settings"]
-    return [name for name in {**ours, **theirs} if name != "version" and theirs.get(name) != ours.get(name)]
+    names = [name for name in {**ours, **theirs} if name != "version" and theirs.get(name) != ours.get(name)]
+    if "settings" in names and isinstance(old := theirs.get("settings"), dict):
+        # A setting that is newer than the file is no difference.
+        changed = [f"{name}={value}" for name, value in old.items() if value != ours.get("settings", {}).get(name)]
+        names.remove("settings")
+        names += [f"settings ({', '.join(changed)})"] if changed else []
+    return names

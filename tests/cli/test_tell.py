@@ -126,6 +126,15 @@ def test_other_settings_are_neither_mixed_in_nor_overwritten_unasked(tell_albums
     assert ids_in(tmp_path / "out.jsonl") == ["a", "b", "c"] and (tmp_path / "out.jsonl").read_bytes() != before
 
 
+def test_a_file_from_before_a_setting_existed_is_resumed_and_a_changed_one_is_named(tell_albums, tmp_path):
+    tell_albums()
+    first = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])
+    del first["made_with"]["settings"]["foresight"]
+    (tmp_path / "out.jsonl").write_text(json.dumps(first) + "\n")
+    assert "other settings (sigma=0.7)" in tell_albums("--set", "sigma=2")[2]
+    assert tell_albums()[0] == 0 and ids_in(tmp_path / "out.jsonl") == ["a", "b", "c"]
+
+
 def test_a_file_that_holds_something_else_is_left_alone(tell_albums, tmp_path):
     (tmp_path / "out.jsonl").write_text("my notes")
     assert tell_albums()[0] == 1 and (tmp_path / "out.jsonl").read_text() == "my notes"
