@@ -17,6 +17,13 @@ def penalties(model, tokens, candidates):
 
 
 @torch.no_grad()
+def promises(model, tokens, candidates, worth):
+    """The log of the mean of exp(worth) over what may follow each candidate. Spare logits are worth nothing."""
+    following = [model(torch.tensor([[*tokens, candidate]])).logits[0, -1].softmax(0) for candidate in candidates]
+    return [math.log(p[: len(worth)] @ worth.exp() + p[len(worth) :].sum()) for p in following]
+
+
+@torch.no_grad()
 def paper_scores(model, tokenizer, embed, photos, prompt, story, *, photo, k, scale, beta, gamma=1.0, sigma=1.0):
     """Eq 9 to 14, by candidate. The story may not end, as it has photos left."""
     p = model(torch.tensor([[*prompt, *story]])).logits[0, -1].softmax(0)

@@ -106,6 +106,8 @@ FAMILIES = {
     "gemma": {**_GROUPED, "head_dim": 8},
     "gemma2": {**_GROUPED, "head_dim": 8, "sliding_window": 4},
     "gemma3_text": {**_GROUPED, "head_dim": 8, "sliding_window": 4},
+    "cohere": _GROUPED,
+    "granite": {**_GROUPED, "logits_scaling": 8.0},
     "mpt": {"d_model": 32, "n_heads": 4, "n_layers": 2},
     "gpt_neo": {"hidden_size": 32, "num_layers": 2, "num_heads": 4, "attention_types": [[["global", "local"], 1]]}
     | {"window_size": 4},

@@ -15,8 +15,9 @@ METRICS = "bleu,cider,match,perplexity,repeat,words"
 TESTED = ("cider", "match", "perplexity", "repeat")
 ABLATIONS = {
     "scorer": {"strength": 0},
-    "penalty": {"degeneration_penalty": 0},
-    "bonus": {"cued_bonus": 0, "cue_order": 0, "urgency": 0},
+    "penalty": {"degeneration_penalty": 1e-6},  # At 0, foresight would go too.
+    "foresight": {"foresight": 0},
+    "bonus": {"cued_bonus": 0, "cue_order": 0, "urgency": 0, "absence_penalty": 0},
     "cues": {"cues": False},
 }
 
@@ -64,8 +65,8 @@ def main() -> None:
 
     files = {"`default`": trained}
     for part, settings in ABLATIONS.items():
-        files[f"without the {part}"] = workspace.tell(f"no-{part}", System(args.model, settings=settings))
-    files["`fast`: without scorer and penalty"] = workspace.tell("fast", System(args.model, "fast"))
+        files[f"no {part}"] = workspace.tell(f"no-{part}", System(args.model, settings=settings))
+    files["`fast`: no scorer, penalty or foresight"] = workspace.tell("fast", System(args.model, "fast"))
     print_results(workspace.score(files, METRICS + ",photos"), (*TESTED, "photo_score"), (*TESTED, "photo_score"))
 
 

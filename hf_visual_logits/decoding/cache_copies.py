@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 from transformers import Cache, PreTrainedModel
 
 from .history import Tokens
@@ -21,7 +20,7 @@ class _Prefix:
     """Tokens that have been through the model."""
 
     tokens: Tokens
-    hidden: Tensor  # [tokens, width], of unit length
+    hidden: Tensor  # [tokens, width]
     cache: Cache
 
 
@@ -32,7 +31,7 @@ class CacheCopies:
         self._known: list[_Prefix] = []
 
     def __call__(self, texts: Sequence[Tokens], candidates: Sequence[Tokens]) -> list[tuple[Tensor, Tensor]]:
-        """For each text, the hidden states of its tokens and of its candidates, of unit length."""
+        """For each text, the hidden states of its tokens and of its candidates."""
         self._known = prefixes = [self._prefix(text) for text in texts]
         return [(p.hidden, self._after(p, tokens)) for p, tokens in zip(prefixes, candidates, strict=True)]
 
@@ -65,4 +64,4 @@ class CacheCopies:
         ids = torch.tensor(rows if inputs else [before + row for row in rows], device=self._device)
         output = self._decoder(input_ids=ids, use_cache=True, **inputs)
         cache = next((part for part in output.values() if hasattr(part, "reorder_cache")), None)
-        return normalize(output.last_hidden_state.float(), dim=-1), cache
+        return output.last_hidden_state, cache

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel
 
@@ -35,7 +34,7 @@ class _Prefix:
     """Tokens that have been through the model. It never changes, so rows can share one."""
 
     tokens: Tokens
-    hidden: Tensor  # [tokens, width], of unit length
+    hidden: Tensor  # [tokens, width]
     layers: list[tuple[Tensor, Tensor]]  # keys and values, both [tokens, heads, width]
 
     def cut(self, length: int) -> "_Prefix":
@@ -50,7 +49,7 @@ class MaskedPass:
         self._known: dict[Tokens, _Prefix] = {}
 
     def __call__(self, texts: Sequence[Tokens], candidates: Sequence[Tokens]) -> list[tuple[Tensor, Tensor]]:
-        """For each text, the hidden states of its tokens and of its candidates, of unit length."""
+        """For each text, the hidden states of its tokens and of its candidates."""
         prefixes = [self._most_of(text) for text in texts]
         past = max(len(prefix.tokens) for prefix in prefixes)
         news = [text[len(prefix.tokens) :] for text, prefix in zip(texts, prefixes, strict=True)]
@@ -80,7 +79,8 @@ class MaskedPass:
         if prefix := self._known.get(text[:-1]):
             return prefix
         shared, nearest = max(((_shared(known, text), known) for known in self._known), default=(0, ()))
-        prefix = self._known[nearest].cut(shared) if shared else _Prefix((), torch.empty(0, device=self._device), [])
+        nothing = _Prefix((), torch.empty(0, dtype=self._dtype, device=self._device), [])
+        prefix = self._known[nearest].cut(shared) if shared else nothing
         if not shared or len(text) - shared > _TOKENS_BESIDE_CANDIDATES:
             (prefix,), _ = self._run([prefix], [text], torch.tensor([text[shared:]]))
             self._known[text] = prefix
@@ -94,7 +94,7 @@ class MaskedPass:
         past = cache.get_seq_length()
         inputs = {name: tensor.to(self._device) for name, tensor in {"input_ids": ids, **inputs}.items()}
         output = self._decoder(**inputs, **{self._cache_argument: cache}, use_cache=True)
-        hidden = normalize(output.last_hidden_state.float(), dim=-1).to(self._device)
+        hidden = output.last_hidden_state.to(self._device)
         layers = [(layer.keys.transpose(1, 2), layer.values.transpose(1, 2)) for layer in cache.layers]
         grown = []
         for row, (prefix, text) in enumerate(zip(prefixes, texts, strict=True)):

@@ -20,13 +20,13 @@ from .aggregates import photo_weights
 from .bonus import WordBonus
 from .history import History, Row
 from .language_model import check_causal
-from .lookahead import Lookahead
+from .lookahead import Lookahead, Outlook
 from .pacing import constrain, only
 from .photo_scores import contenders, log_photo_scores, mean_photo, text_cosines
 from .position import Position, answer_in, locate
-from .prompts import Messages, card_of, is_few_shot, story_prompt
+from .prompts import Messages, card_of, read_prompt, story_prompt
 from .record import Step, describe, sources_by_scorer
-from .rules import Candidates
+from .rules import Candidates, best_tokens
 from .settings import settings_for
 from .spellings import spellings_of
 from .style import style_bonus
@@ -55,6 +55,7 @@ class _Choice(NamedTuple):
     log_p: Tensor  # [vocabulary]
     bonus: Tensor  # [vocabulary]
     tokens: Tensor  # [candidates]
+    worth: Tensor | None  # [vocabulary]: the bonus that the word after this one would get
 
 
 class VisualPlanner(LogitsProcessor):
@@ -102,8 +103,8 @@ class VisualPlanner(LogitsProcessor):
         self._model, self._tokenizer = model, tokenizer
         self._table = token_table(tokenizer)
         self._ends = self._table.mask(self._end_ids)
-        self._text = partial(self._table.text, tokenizer)
-        self._prompt_text = lru_cache(256)(self._text)
+        self._text = text = partial(self._table.text, tokenizer)
+        self._read = lru_cache(256)(lambda tokens: read_prompt(tokenizer, text(tokens)))
         self._history = History(tokenizer, len(albums) if self._per_prompt else None, attention_mask)
         self._lookahead = Lookahead(model) if self.settings.degeneration_penalty else None
         self._scorer = as_scorer(scorer)
@@ -153,10 +154,10 @@ class VisualPlanner(LogitsProcessor):
             for row in rows
             if (album := self._albums[row.album]) and log_p[row.index].max() > -torch.inf
         }
-        penalties = self._penalties([choice for choice in outcomes.values() if isinstance(choice, _Choice)])
+        outlooks = self._outlooks([choice for choice in outcomes.values() if isinstance(choice, _Choice)])
         steered = scores.clone()
         for index, outcome in outcomes.items():
-            weighed = self._weigh(outcome, penalties[index]) if isinstance(outcome, _Choice) else outcome
+            weighed = self._weigh(outcome, outlooks[index]) if isinstance(outcome, _Choice) else outcome
             steered[index] = pad(weighed, (0, spare), value=-torch.inf)
         return steered
 
@@ -171,28 +172,38 @@ class VisualPlanner(LogitsProcessor):
         log_p = constrain(log_p, position, self._ends, self._table, self.settings)
         if position.sentences_left == 0 and log_p[self._ends].max() > -torch.inf:
             return log_p
-        prompt = self._prompt_text(row.prompt)
-        shown = row.prompt if is_few_shot(prompt) else ()
-        bonus = style_bonus(row.story, shown, position, self._table, self.settings)
-        if album.words:
-            bonus += album.words(row.story, position, prompt)
-        prior = log_p + bonus
+        prompt = self._read(row.prompt)
+        style = style_bonus(row.story, prompt, position, self._table, self.settings)
+        bonus = style + album.words(row.story, position, prompt) if album.words else style
         if self.settings.keeps_every_token and self._record is None:
-            return prior
-        top = prior.topk(min(self.settings.num_candidates or _FEW_CANDIDATES, len(prior)))
-        return _Choice(row, album, position, log_p, bonus, top.indices[top.values > -torch.inf])
+            return log_p + bonus
+        foresees = self._lookahead and self.settings.foresight
+        worth = album.words.next_word(position, prompt) if album.words and foresees else None
+        # A word that leads up to a photo's word has no bonus yet, so the model then names half of the candidates.
+        rankings = [log_p + bonus] if worth is None else [log_p + bonus, log_p + style]
+        tokens = best_tokens(rankings, self.settings.num_candidates or _FEW_CANDIDATES)
+        return _Choice(row, album, position, log_p, bonus, tokens, worth)
 
-    def _penalties(self, choices: list[_Choice]) -> dict[int, Tensor]:
+    def _outlooks(self, choices: list[_Choice]) -> dict[int, Outlook]:
         """By row. All rows go through the model together."""
         if not (self._lookahead and choices):
-            return {choice.row.index: torch.zeros(len(choice.tokens)) for choice in choices}
-        texts = [choice.row.prompt + choice.row.story for choice in choices]
-        penalties = self._lookahead.penalties(texts, [tuple(choice.tokens.tolist()) for choice in choices])
-        return {choice.row.index: penalty for choice, penalty in zip(choices, penalties, strict=True)}
+            return {choice.row.index: Outlook(*torch.zeros(2, len(choice.tokens))) for choice in choices}
+        outlooks = self._lookahead(
+            [choice.row.prompt + choice.row.story for choice in choices],
+            [tuple(choice.tokens.tolist()) for choice in choices],
+            [choice.worth for choice in choices],
+        )
+        return {choice.row.index: outlook for choice, outlook in zip(choices, outlooks, strict=True)}
 
-    def _weigh(self, choice: _Choice, penalty: Tensor) -> Tensor:
-        row, album, position, log_p, bonus, tokens = choice
-        settings, prior = self.settings, log_p + bonus
+    def _weigh(self, choice: _Choice, outlook: Outlook) -> Tensor:
+        row, album, position, log_p, bonus, tokens, worth = choice
+        settings, penalty = self.settings, outlook.penalty
+        if worth is not None:  # A word with a bonus of its own is not paid twice, or nouns would pile up.
+            leads_on = (worth[tokens] == 0) & ~self._table.end_marks[tokens]
+            bonus = bonus.index_add(0, tokens, settings.foresight * outlook.promise * leads_on)
+            order = (log_p + bonus)[tokens].argsort(descending=True)
+            tokens, penalty = tokens[order], penalty[order]
+        prior = log_p + bonus
         log_q = torch.zeros(len(tokens))
         weights = photo_weights(position.photo, len(album.photos), settings.sigma)
         asked = contenders(prior[tokens], self._table.stems[tokens] > 0, settings.contest_margin)
@@ -229,7 +240,7 @@ class VisualPlanner(LogitsProcessor):
         return _Album(embeddings, WordBonus(lexicon, spellings, self._table, embeddings, self._scale, self.settings))
 
     def _story(self, row: Row, *more: int) -> str | None:
-        answer = answer_in(self._text((*row.story, *more)), self._prompt_text(row.prompt))
+        answer = answer_in(self._text((*row.story, *more)), self._read(row.prompt).text)
         return None if answer is None else self._openings[row.album] + answer
 
     def _candidate_texts(self, row: Row, position: Position, tokens: Tensor) -> list[str]:

@@ -1,6 +1,8 @@
 """Prompts that ask a language model for a story, with each photo's cues where there are any."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -23,6 +25,15 @@ _EXAMPLES = {
         "stage. Then she signed my books at a table. I took the train home in the rain."
     ),
 }
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What the planner makes of the prompt that `generate()` was given."""
+
+    text: str  # after the worked examples, if it has them
+    few_shot: bool  # A base model heeds its worked examples more than its cues.
+    copies: dict[tuple[int, ...], list[int]]  # what follows each pair of tokens in the examples
 
 
 def story_prompt(
@@ -50,9 +61,14 @@ def follows_instructions(tokenizer: PreTrainedTokenizerBase, card: ModelCard | N
     return bool(tokenizer.chat_template) and card is None
 
 
-def is_few_shot(prompt: str) -> bool:
-    """Whether this is a base model's prompt. Such a model heeds its worked examples more than its cues."""
-    return _plain_examples() in prompt
+def read_prompt(tokenizer: PreTrainedTokenizerBase, text: str) -> Prompt:
+    shown = [story for story in _EXAMPLES.values() if story in text]
+    copies = defaultdict(list)
+    for story in shown:
+        ids = tokenizer(f" {story}", add_special_tokens=False).input_ids
+        for at in range(2, len(ids)):
+            copies[tuple(ids[at - 2 : at])].append(ids[at])
+    return Prompt(text.rpartition(shown[-1])[2] if shown else text, _plain_examples() in text, dict(copies))
 
 
 def start_of_text(tokenizer: PreTrainedTokenizerBase) -> str:

@@ -21,7 +21,7 @@ class Settings(BaseModel):
 
     num_candidates: _Count | None = 6  # K
     strength: _Weight = 0.2  # γ
-    degeneration_penalty: _Weight = 2.0  # β
+    degeneration_penalty: _Weight = 1.0  # β
     rule: Rule = RULES["additive"]
 
     sigma: _Scale = 0.7
@@ -38,6 +38,8 @@ class Settings(BaseModel):
     cued_bonus: _Weight = 0.8
     cue_order: _Weight = 1.0
     urgency: _Weight = 0.2
+    foresight: _Weight = 1.0
+    absence_penalty: _Weight = 3.0
 
     sentences_per_image: _Count | None = 1
     min_sentence_words: _Count = 6
@@ -93,6 +95,8 @@ _PAPER: dict[str, Any] = {
     "scorer_reads": "story",
     "contest_margin": None,
     "lexicon": False,
+    "foresight": 0.0,
+    "absence_penalty": 0.0,
     "min_sentence_words": 1,
     "long_sentence_words": None,
     "max_sentence_words": 40,

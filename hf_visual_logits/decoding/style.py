@@ -8,6 +8,7 @@ from torch import Tensor
 from .history import Tokens
 from .pacing import end_mark_bonus
 from .position import Position
+from .prompts import Prompt
 from .settings import Settings
 from .tokens import TokenTable
 
@@ -16,13 +17,12 @@ _OPENER_SHARE, _PAIR_SHARE, _TRIPLE_SHARE = 0.5, 1.7, 4.0  # of `repeat_penalty`
 _STRAY = 20.0
 
 
-def style_bonus(story: Tokens, shown: Tokens, position: Position, table: TokenTable, settings: Settings) -> Tensor:
-    """[vocabulary]. `shown` is not to be copied. These are finite costs, not bans, so some token is always left."""
+def style_bonus(story: Tokens, prompt: Prompt, position: Position, table: TokenTable, settings: Settings) -> Tensor:
+    """[vocabulary]. These are finite costs, not bans, so some token is always left."""
     bonus = table.end_marks * end_mark_bonus(position, settings) - settings.filler_penalty * table.fillers
     if settings.repeat_penalty and (recent := [token for token in story[-_RECENT_TOKENS:] if token < table.size]):
         bonus -= settings.repeat_penalty * _repetition(recent, table)
-        copied = {shown[at] for at in range(2, len(shown)) if shown[at - 2 : at] == story[-2:]}
-        bonus[list(copied)] -= settings.repeat_penalty * _TRIPLE_SHARE
+        bonus[prompt.copies.get(story[-2:], [])] -= settings.repeat_penalty * _TRIPLE_SHARE
     if settings.plain_prose and position.sentences_left is not None:
         begun = bool(position.sentences.spans or position.sentences.rest)
         bonus -= _STRAY * (table.not_prose | table.line_breaks if begun else table.not_prose)

@@ -46,7 +46,7 @@ def test_a_closing_quote_may_follow_the_last_mark(plan, after, tokenizer):
 def test_another_language_with_the_users_own_words_or_none(plan, model, tokenizer, scorer):
     english = scorer.embed_texts
     scorer.name, scorer.embed_texts = "chinese", lambda texts: english([t.replace("海洋", "ocean") for t in texts])
-    planner = plan([tiny.photo("ocean")], lexicon=["海洋", "桌子", "朋友"], bonus=5)
+    planner = plan([tiny.photo("ocean")], lexicon=["海洋", "桌子", "朋友"], bonus=5, max_sentence_words=12)
     assert planner.cues[0][0] == "海洋"
     assert "海洋" in tokenizer.decode(generate(model, tokenizer, planner, ["我们"])[0])
     assert sentences_in(tokenizer, generate(model, tokenizer, plan(tiny.album(2), lexicon=False), ["我们"])[0]) == 2

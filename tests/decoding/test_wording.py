@@ -1,9 +1,14 @@
 """The bonuses and costs that shape a sentence."""
 
-import pytest
+import copy
 
-from tests import tiny
+import pytest
+import torch
+
+from tests import plain, tiny
 from tests.generating import generate
+
+LONG_LIST = [*tiny.WORDS, *(f"thing{letter}" for letter in "abcdefghijkl")]
 
 
 @pytest.fixture
@@ -88,7 +93,46 @@ def test_filler_words_cost_their_penalty(fast, lead):
     assert lead(fast(tiny.album(1), lexicon=False, filler_penalty=3), " had", " fun") == pytest.approx(-3)
 
 
-def test_a_base_model_pays_for_copying_its_examples_but_not_the_users_prompt(fast, lead):
-    planner = fast(tiny.album(1), repeat_penalty=1, bonus=0, cued_bonus=0)
+@pytest.mark.parametrize("chat_template", [None, tiny.CHAT_TEMPLATE], ids=["base", "chat"])
+def test_a_model_pays_for_copying_its_examples_but_not_the_users_prompt(fast, lead, tokenizer, chat_template):
+    (tokenizer := copy.deepcopy(tokenizer)).chat_template = chat_template
+    planner = fast(tiny.album(1), tokenizer=tokenizer, repeat_penalty=1, bonus=0, cued_bonus=0)
     assert lead(planner, " baked a pie in", " the", prompt=planner.prompt()) == pytest.approx(-4)
     assert lead(planner, " baked a pie in", " the", prompt="We baked a pie in the kitchen.") == 0
+
+
+def test_a_word_that_suits_no_photo_has_a_cost_unless_the_prompt_asks_for_it(fast, lead):
+    def cost(word, album, prompt="We", lexicon=LONG_LIST):
+        off, on = (fast(album, lexicon=lexicon, absence_penalty=penalty) for penalty in (0, 3))
+        return lead(off, " saw the", word, prompt=prompt) - lead(on, " saw the", word, prompt=prompt)
+
+    assert cost(" ocean", tiny.album(1)) > 2
+    assert cost(" ocean", tiny.album(3)) == cost(" cherry", tiny.album(1)) == 0
+    assert cost(" ocean", tiny.album(1), prompt="At the ocean we") == 0
+    assert cost(" ocean", tiny.album(1), lexicon=tiny.WORDS) == 0
+
+
+def test_foresight_pays_a_word_for_what_it_leads_to_until_the_photo_is_named(plan, after, model, tokenizer):
+    loose = {"max_sentence_words": 40, "repeat_penalty": 0, "filler_penalty": 0, "urgency": 0, "plain_prose": False}
+    settings = {"num_candidates": len(tokenizer), "strength": 0, "lexicon": ["cherry", "table"], **loose}
+    blind, seeing = (plan(tiny.album(1), foresight=weight, **settings) for weight in (0, 2))
+    the, cherry, stop = (ids[0] for ids in tokenizer([" the", " cherry", "."]).input_ids)
+
+    worth = after(plan(tiny.album(1), preset="fast", **settings | {"num_candidates": None}), " saw it")
+    worth = (worth - worth[the]).nan_to_num(neginf=0)
+    (promise,) = plain.promises(model, tokenizer("We saw it").input_ids, [the], worth)
+    gain = after(seeing, " saw it") - after(blind, " saw it")
+    assert promise > 0 and gain[[the, cherry, stop]].tolist() == pytest.approx([2 * promise, 0, 0], abs=1e-3)
+    assert torch.equal(after(seeing, " saw a cherry"), after(blind, " saw a cherry"))
+
+
+def test_with_foresight_the_models_own_choice_is_a_candidate_however_large_the_bonus(plan, tokenizer):
+    def candidates(foresight):
+        planner = plan(tiny.album(1), num_candidates=2, cue_order=50, max_sentence_words=40, foresight=foresight)
+        scores = torch.zeros(1, len(tokenizer)).index_fill(1, torch.tensor(tokenizer(" near").input_ids), 5)
+        prompt, story = tokenizer(["We", " saw it"]).input_ids
+        for length in range(len(story) + 1):
+            kept = planner(torch.tensor([prompt + story[:length]]), scores)[0].isfinite()
+        return {tokenizer.decode(token) for token in kept.nonzero()}
+
+    assert candidates(1) == {" cherry", " near"} and " near" not in candidates(0)
