@@ -18,12 +18,9 @@ def plain_story(
     model: Any, tokenizer: Any, clip: Any, processor: Any, photos: Tensor, ids: Tensor, tokens: int
 ) -> list[int]:
     """`tokens` tokens after `ids`, by Eq 9 to 14. `photos` are embedded already, and of unit length."""
-    output = model(ids, output_hidden_states=True)
-    cache, logits, earlier = (
-        output.past_key_values,
-        output.logits[0, -1],
-        normalize(output.hidden_states[-1][0], dim=-1),
-    )
+    output, photos = model(ids, output_hidden_states=True), photos.to(clip.device)
+    cache, logits = output.past_key_values, output.logits[0, -1]
+    earlier = normalize(output.hidden_states[-1][0], dim=-1)
     # SigLIP needs full-length rows. CLIP's are padded only to the longest.
     padding = {"padding": "max_length" if clip.config.model_type == "siglip" else True, "truncation": True}
     padding["max_length"] = clip.config.text_config.max_position_embeddings
@@ -32,10 +29,12 @@ def plain_story(
         logits[tokenizer.eos_token_id] = -torch.inf
         p, candidates = logits.float().softmax(0).topk(K)
         texts = [tokenizer.decode([*story, token]).strip() for token in candidates.tolist()]
-        features = clip.get_text_features(processor(text=texts, return_tensors="pt", **padding).input_ids)
+        rows = processor(text=texts, return_tensors="pt", **padding).input_ids
+        features = clip.get_text_features(rows.to(clip.device))
         cosines = normalize(features.pooler_output.float(), dim=-1) @ photos.T
         photo = min(len(find_sentences(tokenizer.decode(story)).spans), len(photos) - 1)
-        q = (clip.logit_scale.exp() * planner(cosines, photo_weights(photo, len(photos), 1.0))).softmax(0)
+        weights = photo_weights(photo, len(photos), 1.0).to(clip.device)
+        q = (clip.logit_scale.float().exp() * planner(cosines, weights)).softmax(0)
 
         cache = deepcopy(cache)
         cache.batch_repeat_interleave(K)

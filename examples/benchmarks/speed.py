@@ -1,4 +1,4 @@
-"""Time on a CPU, as ratios within one run. Run it with nothing else running."""
+"""Time, as ratios within one run. Run it with nothing else running."""
 
 import argparse
 from collections.abc import Callable, Sequence
@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 from plain_method import plain_story
-from random_clip import save_random_clip
+from random_models import save_random_clip, save_random_copies
 from tables import print_setup, print_table
-from transformers import AutoProcessor
+from transformers import AutoProcessor, BatchEncoding
 
 from hf_visual_logits import Storyteller, VisualPlanner, load_scorer
 from hf_visual_logits.cli.messages import quieten_libraries
@@ -45,7 +45,7 @@ class Clock:
         seconds, planner = timed(made, list(map(list, albums)), self.model, self.tokenizer)
         if scorer is None:
             self.embedding.append(seconds / sum(map(len, albums)))
-        inputs = left_padded(self.tokenizer, planner.prompt(), self._end)
+        inputs = BatchEncoding(left_padded(self.tokenizer, planner.prompt(), self._end)).to(self.model.device)
         seconds, rows = self._generate(inputs, logits_processor=[planner], **{"max_new_tokens": 400, **options})
         return seconds, inputs, rows[:, inputs["input_ids"].shape[1] :]
 
@@ -66,12 +66,12 @@ def per_token(clock: Clock, albums: list[Photos], preset: str) -> tuple[Row, flo
     for album in albums:  # In turns, so that a slow spell of the machine falls on both.
         seconds, inputs, new = clock.steered([album], preset)
         steered, plain, tokens = steered + seconds, plain + clock.plain(inputs, new.shape[1]), tokens + new.shape[1]
-    times = [f"{1000 * seconds / tokens:.0f} ms" for seconds in (steered, plain)]
+    times = [f"{1000 * seconds / tokens:.1f} ms" for seconds in (steered, plain)]
     return [f"`{preset}` per token, against plain `generate()`", *times, f"{steered / plain:.2f} times"], steered
 
 
 def faster(what: str, ours: float, theirs: float) -> Row:
-    return [what, f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.1f} times faster"]
+    return [what, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f} times faster"]
 
 
 def against_plain_method(clock: Clock, album: Photos) -> list[Row]:
@@ -80,7 +80,7 @@ def against_plain_method(clock: Clock, album: Photos) -> list[Row]:
     rows = [faster(f"`default`, a story of {new.shape[1]} tokens, against the plain method", seconds, slow)]
 
     with TemporaryDirectory() as folder:
-        clip = load_scorer(save_random_clip(folder), device="cpu", dtype=clock.model.dtype)
+        clip = load_scorer(save_random_clip(folder), device=clock.model.device, dtype=clock.model.dtype)
         seconds, inputs, new = clock.steered([album], "paper", clip, max_new_tokens=60)
         story = [token for token in new[0].tolist() if token != clock.tokenizer.eos_token_id]
         slow, plain = clock.plain_method(clip, album, inputs, len(story))
@@ -88,17 +88,7 @@ def against_plain_method(clock: Clock, album: Photos) -> list[Row]:
     return [*rows, faster(f"`paper` with CLIP ViT-B/32, {same} {len(story)} tokens, against it", seconds, slow)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--albums", type=Path, required=True, help="at least eight")
-    parser.add_argument("--model", default="openai-community/gpt2")
-    parser.add_argument("--scorer", default=DEFAULT_SCORER)
-    args = parser.parse_args()
-    quieten_libraries()
-    print_setup()
-    torch.manual_seed(0)
-    albums = [album.images for album in read_albums(args.albums)[:8]]
-    clock = Clock(Storyteller.from_pretrained(args.model, scorer=args.scorer, device="cpu"))
+def compare(clock: Clock, albums: list[Photos]) -> None:
     clock.steered([albums[0][:2]], "default")  # The lexicon and the token tables are made once.
     clock.embedding.clear()
 
@@ -110,10 +100,29 @@ def main() -> None:
         one_at_a_time,
     )
     print_table(
-        [str(clock.model.dtype), "time", "baseline", "ratio"],
+        [f"{clock.model.device}, {clock.model.dtype}", "time", "baseline", "ratio"],
         [fast, default, batch, *against_plain_method(clock, albums[0])],
     )
     print(f"\nReading and embedding a photo takes a further {sum(clock.embedding) / len(clock.embedding):.2f} s.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--albums", type=Path, required=True, help="at least eight")
+    parser.add_argument("--model", default="openai-community/gpt2")
+    parser.add_argument("--scorer", default=DEFAULT_SCORER)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", help="(default: bfloat16 where the device has it)")
+    parser.add_argument("--random-weights", action="store_true", help="read only the models' configs and tokenizers")
+    args = parser.parse_args()
+    quieten_libraries()
+    print_setup()
+    torch.manual_seed(0)
+    albums = [album.images for album in read_albums(args.albums)[:8]]
+    with TemporaryDirectory() as folder:
+        names = args.model, args.scorer
+        model, scorer = save_random_copies(*names, Path(folder)) if args.random_weights else names
+        compare(Clock(Storyteller.from_pretrained(model, scorer=scorer, device=args.device, dtype=args.dtype)), albums)
 
 
 if __name__ == "__main__":
