@@ -13,7 +13,7 @@ from .data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
 from .data.folders import photos_of
 from .data.written_forms import Names, check_names, sentences_in_prose, to_vist_form
 from .decoding.draft import WINDOW, Draft
-from .decoding.language_model import check_causal, load_language_model
+from .decoding.language_model import check_causal, lay_out_for_speed, load_language_model
 from .decoding.planner import VisualPlanner
 from .decoding.prompts import card_of, follows_instructions
 from .decoding.record import Step
@@ -85,9 +85,10 @@ class Storyteller:
         """`device` and `dtype` are as in `load_scorer`, and hold for both models. `device_map` spreads the first."""
         settings_for(preset, settings)  # Refused before anything is downloaded.
         place = choose_device(device)
-        loaded = load_language_model(model, dtype=choose_dtype(dtype, place), device_map=device_map or place)
+        loaded, tokenizer = load_language_model(model, dtype=choose_dtype(dtype, place), device_map=device_map or place)
+        lay_out_for_speed(loaded)
         scorer = load_scorer(scorer, device=device, dtype=dtype) if isinstance(scorer, str) else scorer
-        return cls(*loaded, scorer=scorer, preset=preset, names=names, **settings)
+        return cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, **settings)
 
     def tell(
         self,

@@ -91,6 +91,14 @@ def test_an_adapter_folder_loads_with_its_bases_tokenizer(model_folder, scorer, 
     assert adapted == base.tell(tiny.album(2)) != plain
 
 
+def test_gpt2s_faster_layout_keeps_its_weights_also_when_saved(model_folder, scorer, tmp_path):
+    model = Storyteller.from_pretrained(model_folder, scorer=scorer, device="cpu", dtype="bfloat16").model
+    assert model.transformer.h[0].mlp.c_fc.weight.T.is_contiguous()
+    model.save_pretrained(tmp_path)
+    original, saved = (type(model).from_pretrained(folder, dtype="bfloat16") for folder in (model_folder, tmp_path))
+    torch.testing.assert_close(saved.state_dict(), original.state_dict(), atol=0, rtol=0)
+
+
 def test_model_and_tokenizer_are_not_reconfigured(teller, model, tokenizer):
     before = model.generation_config.to_dict(), model.config.to_dict(), tokenizer.padding_side, tokenizer.pad_token
     teller.tell_many([tiny.album(1), tiny.album(2)], seed=1)

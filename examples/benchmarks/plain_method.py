@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 
 from hf_visual_logits.data.sentences import find_sentences
 from hf_visual_logits.decoding.aggregates import photo_weights, planner
+from hf_visual_logits.decoding.language_model import cache_argument
 
 K, BETA = 45, 0.01
 
@@ -38,7 +39,7 @@ def plain_story(
 
         cache = deepcopy(cache)
         cache.batch_repeat_interleave(K)
-        output = model(candidates[:, None], past_key_values=cache, output_hidden_states=True)
+        output = model(candidates[:, None], **{cache_argument(model): cache}, output_hidden_states=True)
         hidden = normalize(output.hidden_states[-1][:, 0], dim=-1)
         best = (p * q - BETA * (hidden @ earlier.T).amax(1)).argmax()
 

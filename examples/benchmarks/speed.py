@@ -74,18 +74,20 @@ def faster(what: str, ours: float, theirs: float) -> Row:
     return [what, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f} times faster"]
 
 
-def against_plain_method(clock: Clock, album: Photos) -> list[Row]:
+def default_against_plain_method(clock: Clock, album: Photos) -> Row:
     seconds, inputs, new = clock.steered([album], "default")
     slow, _ = clock.plain_method(clock.scorer, album, inputs, new.shape[1])
-    rows = [faster(f"`default`, a story of {new.shape[1]} tokens, against the plain method", seconds, slow)]
+    return faster(f"`default`, a story of {new.shape[1]} tokens, against the plain method", seconds, slow)
 
+
+def paper_against_plain_method(clock: Clock, album: Photos) -> Row:
     with TemporaryDirectory() as folder:
         clip = load_scorer(save_random_clip(folder), device=clock.model.device, dtype=clock.model.dtype)
         seconds, inputs, new = clock.steered([album], "paper", clip, max_new_tokens=60)
         story = [token for token in new[0].tolist() if token != clock.tokenizer.eos_token_id]
         slow, plain = clock.plain_method(clip, album, inputs, len(story))
-    same = "the same" if plain == story else "NOT THE SAME"
-    return [*rows, faster(f"`paper` with CLIP ViT-B/32, {same} {len(story)} tokens, against it", seconds, slow)]
+    tokens = f"{len(story)} tokens ({'the same' if plain == story else 'not the same'})"
+    return faster(f"`paper` with CLIP ViT-B/32 in {clock.model.dtype}, {tokens}, against it", seconds, slow)
 
 
 def compare(clock: Clock, albums: list[Photos]) -> None:
@@ -99,10 +101,13 @@ def compare(clock: Clock, albums: list[Photos]) -> None:
         clock.steered(albums, "fast")[0],
         one_at_a_time,
     )
-    print_table(
-        [f"{clock.model.device}, {clock.model.dtype}", "time", "baseline", "ratio"],
-        [fast, default, batch, *against_plain_method(clock, albums[0])],
-    )
+    header = [f"{clock.model.device}, {clock.model.dtype}", "time", "baseline", "ratio"]
+    rows = [fast, default, batch, default_against_plain_method(clock, albums[0])]
+    # Rounding to bfloat16 can change a close choice, so only float32 shows that the tokens are the same.
+    for dtype in dict.fromkeys([clock.model.dtype, torch.float32]):
+        clock.model.to(dtype)
+        rows.append(paper_against_plain_method(clock, albums[0]))
+    print_table(header, rows)
     print(f"\nReading and embedding a photo takes a further {sum(clock.embedding) / len(clock.embedding):.2f} s.")
 
 

@@ -5,7 +5,9 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 from transformers.utils import find_adapter_config_file
 
 from ..data.text_files import read_json
@@ -21,6 +23,13 @@ def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[A
         lacks_tokenizer = Path(name).is_dir() and not (Path(name) / "tokenizer_config.json").exists()
         tokenizer = AutoTokenizer.from_pretrained(base if lacks_tokenizer else name)
         return AutoModelForCausalLM.from_pretrained(name, **options), tokenizer
+
+
+def lay_out_for_speed(model: PreTrainedModel) -> None:
+    """GPT-2 keeps its matrices transposed, which slows a CPU's bfloat16 kernels. Only their order in memory changes."""
+    for module in model.modules():
+        if isinstance(module, Conv1D) and module.weight.is_cpu and module.weight.dtype == torch.bfloat16:
+            module.weight.data = module.weight.data.T.contiguous().T
 
 
 def check_causal(config: PreTrainedConfig) -> None:

@@ -34,7 +34,7 @@ def _trainer(kind, folder, model, rows, options):
     quiet = {"use_cpu": True, "logging_steps": 1, "report_to": "none", "disable_tqdm": True}
     return kind(
         model or tiny.language_model(tokenizer),
-        kind.arguments_class(str(folder), **quiet, **options),
+        kind.arguments_class(str(folder), **quiet | options),
         train_dataset=Dataset.from_list(rows),
         processing_class=tokenizer,
         scorer=tiny.ColourScorer(),
