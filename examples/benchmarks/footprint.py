@@ -42,15 +42,20 @@ def build_lexicon(teller: Storyteller) -> None:
         load_lexicon(teller.scorer)
 
 
-def measure(model: str, scorer: str, work: Work) -> tuple[float, float]:
-    """Seconds once the models are loaded, and the process's peak in GB."""
+def take_peak() -> float:
+    """The process's peak in GB since the last call. getrusage() would count the parent's too."""
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    Path("/proc/self/clear_refs").write_text("5")
+    return int(kibibytes) * 1024 / 1e9
+
+
+def measure(model: str, scorer: str, work: Work) -> tuple[float, float, float]:
+    """The work's seconds and peak, and the peak of loading, which would hide the work's."""
     quieten_libraries()
     teller = Storyteller.from_pretrained(model, scorer=scorer, device="cpu")
-    began = perf_counter()
+    loading, began = take_peak(), perf_counter()
     work(teller)
-    # getrusage() would count the parent's peak too.
-    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return perf_counter() - began, int(kibibytes) * 1024 / 1e9
+    return perf_counter() - began, take_peak(), loading
 
 
 def main() -> None:
@@ -71,14 +76,14 @@ def main() -> None:
     }
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         results = list(pool.map(partial(measure, args.model, args.scorer), cases.values()))
-    print_table(
-        ["", "time", "peak"], ([n, f"{s:.1f} s", f"{gb:.2f} GB"] for n, (s, gb) in zip(cases, results, strict=True))
-    )
+    rows = ([name, f"{s:.1f} s", f"{gb:.2f} GB"] for name, (s, gb, _) in zip(cases, results, strict=True))
+    print_table(["once the models are loaded", "time", "peak"], rows)
     five, fifty, plain, steered, *_ = results
     print(
         f"\nTen times the photos: {fifty[0] / five[0]:.1f} times the time, {fifty[1] / five[1]:.2f} times the memory."
     )
     print(f"K = 45: {steered[1] / plain[1]:.2f} times the memory.")
+    print(f"Loading the models peaks at {max(loading for *_, loading in results):.2f} GB.")
 
 
 if __name__ == "__main__":
