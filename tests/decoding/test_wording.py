@@ -59,11 +59,13 @@ def test_a_function_word_gets_no_bonus_as_the_start_of_another(fast, lead, token
     assert lead(fast(tiny.album(1), lexicon=["acherry", "window", "garden"]), " saw", " a") == 0
 
 
-def test_a_sentences_first_word_gets_no_bonus_and_its_second_half(fast, lead):
-    planner = fast(tiny.album(2), urgency=0)
-    assert lead(planner, " saw it.", " grass") == 0
-    assert lead(planner, " saw it. A", " grass") == pytest.approx(lead(planner, " saw it. It was", " grass") / 2)
-    assert lead(planner, " saw it. A", " grass") > 1
+@pytest.mark.parametrize("sentences_per_image", [1, None])
+@pytest.mark.parametrize("texts", [(" saw it.", " A", " It was"), ("到了。", "我", "我们")])
+def test_a_sentences_first_word_gets_no_bonus_and_its_second_half(fast, lead, texts, sentences_per_image):
+    planner = fast([tiny.photo("grass")] * 2, urgency=0, cue_order=0, sentences_per_image=sentences_per_image)
+    first, second, third = (lead(planner, texts[0] + start, " grass") for start in ("", *texts[1:]))
+    assert first == 0
+    assert second == pytest.approx(third / 2) and second > 1
 
 
 def test_the_bonus_has_a_limit_where_the_prompt_holds_the_cues(fast, lead):
