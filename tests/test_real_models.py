@@ -57,7 +57,7 @@ def test_the_paper_preset_picks_the_plain_versions_tokens(siglip, beta):
         assert token == max(scores, key=scores.get)
 
 
-@pytest.mark.parametrize("name", ["openai-community/gpt2-medium", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+@pytest.mark.parametrize("name", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
 def test_real_models_tell_stories_of_the_photos(siglip, name):
     story = Storyteller.from_pretrained(name, scorer=siglip, dtype="float32", lexicon=WORDS).tell(PHOTOS)
     assert story.finished and len(story.sentences) == 3
