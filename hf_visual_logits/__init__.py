@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from .scoring.loading import load_scorer
     from .scoring.reward import RewardModel
     from .scoring.scorer import Scorer
-    from .story import Story
-    from .storyteller import Storyteller
+    from .telling.story import Story
+    from .telling.storyteller import Storyteller
     from .training.arel import ARELTrainer, ARELTrainingArguments
     from .training.contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
     from .training.losses import contrastive_loss
@@ -40,8 +40,8 @@ _MODULES = {
     "ContrastiveTrainingArguments": ".training.contrastive",
     "RewardModel": ".scoring.reward",
     "Scorer": ".scoring.scorer",
-    "Story": ".story",
-    "Storyteller": ".storyteller",
+    "Story": ".telling.story",
+    "Storyteller": ".telling.storyteller",
     "VisualPlanner": ".decoding.planner",
     "contrastive_loss": ".training.losses",
     "evaluate": ".evaluation.evaluate",

@@ -7,8 +7,8 @@ from pathlib import Path
 import hf_visual_logits
 
 PACKAGE = Path(hf_visual_logits.__file__).parent
-ROWS = {"data": 0, "scoring": 1, "decoding": 2, "story": 3, "storyteller": 3, "evaluation": 4}
-ROWS |= {"training": 5, "report": 5, "cli": 6}
+ROWS = {"data": 0, "scoring": 1, "decoding": 2, "telling": 3, "evaluation": 4}
+ROWS |= {"training": 5, "report": 5, "studio": 6, "cli": 7}
 
 
 def test_each_part_imports_only_from_the_parts_below_it():
@@ -20,7 +20,7 @@ def test_each_part_imports_only_from_the_parts_below_it():
                 other = node.module.partition(".")[0]
                 if ROWS[other] >= ROWS[parts[0]]:
                     upward.add((parts[0], other))
-    assert upward == {("story", "report"), ("storyteller", "story")}
+    assert upward == {("telling", "report")}
 
 
 def test_every_public_name_can_be_imported():

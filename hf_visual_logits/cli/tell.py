@@ -13,7 +13,7 @@ from .streaming import StoryPrinter
 
 if TYPE_CHECKING:
     from ..scoring.scorer import Scorer
-    from ..story import Story
+    from ..telling.story import Story
 
 _PHOTOS_FROM_A_FOLDER = 8
 

@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 from ..data.albums import Album, read_albums, with_whole_photos
 from ..data.story_log import check_outputs, locked_log
 from ..report.storyboard import storyboard_page
-from ..story import Sentence, Story
+from ..telling.story import Sentence, Story
 from .messages import one_line, say
 from .telling import Teller
 

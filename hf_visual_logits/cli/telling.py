@@ -11,7 +11,7 @@ from .messages import quieten_libraries
 from .options import count, seed
 
 if TYPE_CHECKING:
-    from ..story import Story
+    from ..telling.story import Story
 
 _BEST_OF = 4
 
@@ -58,7 +58,7 @@ class Teller:
         from ..decoding.settings import settings_for
         from ..scoring.loading import load_scorer
         from ..scoring.reward import RewardModel
-        from ..storyteller import Storyteller
+        from ..telling.storyteller import Storyteller
 
         settings_for(args.preset, settings)
         self._args = args

@@ -24,7 +24,7 @@ from .lookahead import Lookahead, Outlook
 from .pacing import constrain, only
 from .photo_scores import contenders, log_photo_scores, mean_photo, text_cosines
 from .position import Position, answer_in, locate
-from .prompts import Messages, card_of, read_prompt, story_prompt
+from .prompts import Messages, profile_of, read_prompt, story_prompt
 from .record import Step, describe, sources_by_scorer
 from .rules import Candidates, best_tokens
 from .settings import settings_for
@@ -120,11 +120,13 @@ class VisualPlanner(LogitsProcessor):
 
     def prompt(self, messages: Messages | None = None) -> Any:
         """A prompt that holds the cues, after the given chat messages. With one album per prompt, a list."""
-        card, settings = card_of(self._model, self._tokenizer), self.settings
+        profile, settings = profile_of(self._model, self._tokenizer), self.settings
         prompts = []
         for album, opening in zip(self._albums, self._openings, strict=True):
             cues = [words if settings.cues else [] for words in album.cues] if album else []
-            prompts.append(story_prompt(self._tokenizer, card, cues, settings.sentences_per_image, messages, opening))
+            prompts.append(
+                story_prompt(self._tokenizer, profile, cues, settings.sentences_per_image, messages, opening)
+            )
         return prompts if self._per_prompt else prompts[0]
 
     def steps(self, sequence: Tensor | Sequence[int], album: int = 0) -> list[Step]:

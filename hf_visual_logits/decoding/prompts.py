@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..data.model_card import ModelCard, find_card
+from ..data.profile import ModelProfile, find_profile
 
 Cues = Sequence[Sequence[str]]
 Messages = Sequence[Mapping[str, Any]]
@@ -38,27 +38,27 @@ class Prompt:
 
 def story_prompt(
     tokenizer: PreTrainedTokenizerBase,
-    card: ModelCard | None,
+    profile: ModelProfile | None,
     cues: Cues,
     sentences_per_image: int | None,
     messages: Messages | None,
     opening: str,
 ) -> str:
     """Text for `tokenizer(...)` with its default options. `cues` has a list, perhaps empty, for each photo."""
-    if follows_instructions(tokenizer, card):
+    if follows_instructions(tokenizer, profile):
         return _chat_prompt(tokenizer, cues, len(cues) * (sentences_per_image or 0), messages) + opening
     if messages:
         raise ValueError("this model cannot follow instructions or chat messages; use an instruction-tuned one")
-    return start_of_text(tokenizer) + _plain_prompt(card, cues) + (opening and f" {opening}")
+    return start_of_text(tokenizer) + _plain_prompt(profile, cues) + (opening and f" {opening}")
 
 
-def card_of(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> ModelCard | None:
-    """A trainer leaves the card on the model. An adapter's folder is known only to the tokenizer saved in it."""
-    return getattr(model, "storyteller_card", None) or find_card(model.name_or_path, tokenizer.name_or_path)
+def profile_of(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> ModelProfile | None:
+    """A trainer leaves the profile on the model. An adapter's folder is known only to the tokenizer saved in it."""
+    return getattr(model, "storyteller_profile", None) or find_profile(model.name_or_path, tokenizer.name_or_path)
 
 
-def follows_instructions(tokenizer: PreTrainedTokenizerBase, card: ModelCard | None) -> bool:
-    return bool(tokenizer.chat_template) and card is None
+def follows_instructions(tokenizer: PreTrainedTokenizerBase, profile: ModelProfile | None) -> bool:
+    return bool(tokenizer.chat_template) and profile is None
 
 
 def read_prompt(tokenizer: PreTrainedTokenizerBase, text: str) -> Prompt:
@@ -76,9 +76,9 @@ def start_of_text(tokenizer: PreTrainedTokenizerBase) -> str:
     return "" if _adds_bos(tokenizer) else tokenizer.bos_token or tokenizer.eos_token or ""
 
 
-def _plain_prompt(card: ModelCard | None, cues: Cues) -> str:
-    if card:
-        return card.cue_template.render(cues) if card.cue_template and any(cues) else ""
+def _plain_prompt(profile: ModelProfile | None, cues: Cues) -> str:
+    if profile:
+        return profile.cue_template.render(cues) if profile.cue_template and any(cues) else ""
     if not any(cues):
         return "My photo diary\n\nWhat a day we had! Here is how it went, picture by picture."
     return f"{_plain_examples()}Photos: {_listed(cues)}\nStory:"

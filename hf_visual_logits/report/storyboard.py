@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
-from ..story import Story
+from ..telling.story import Story
 from .pages import name_of, render, small_copy
 from .words import words_of
 

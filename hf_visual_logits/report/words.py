@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from ..decoding.record import Step
-from ..story import Sentence
+from ..telling.story import Sentence
 
 _PIECE = re.compile(r"(?P<word>[\u3040-\u30ff\u3400-\u9fff]|\w+(?:['’-]\w+)*)|\W+")
 

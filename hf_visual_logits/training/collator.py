@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase, TrainerCallback, TrainerState
 
-from ..data.model_card import CueTemplate
+from ..data.profile import CueTemplate
 from ..data.sentences import split_sentences
 from ..decoding.prompts import start_of_text
 from .cue_noise import CueNoise

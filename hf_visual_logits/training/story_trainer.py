@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import PreTrainedModel, Trainer, TrainingArguments
 
 from ..data.defaults import DEFAULT_SCORER
-from ..data.model_card import ModelCard
+from ..data.profile import ModelProfile
 from ..data.written_forms import is_vist_form
 from ..decoding.tokens import context_length
 from ..scoring.lexicon import load_lexicon
@@ -77,10 +77,10 @@ class StoryTrainer(Trainer):
         self._parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
 
     @property
-    def card(self) -> ModelCard:
+    def card(self) -> ModelProfile:
         """What `storyteller.json` will say of the model."""
         rows = [row for row in islice(self.train_dataset or [], 50) if "input_ids" not in row]
-        return ModelCard(
+        return ModelProfile(
             cue_template=getattr(self.data_collator, "template", None),
             vist_form=isinstance(self.data_collator, StoryCollator)
             and any(is_vist_form(" ".join(story_sentences(row))) for row in rows),
@@ -91,7 +91,7 @@ class StoryTrainer(Trainer):
             return super().train(*args, **kwargs)
         finally:
             self.model.eval()  # Otherwise generate() would run with dropout.
-            self.model.storyteller_card = self.card
+            self.model.storyteller_profile = self.card
 
     def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
         super().save_model(output_dir, *args, **kwargs)

@@ -14,7 +14,7 @@ from hf_visual_logits.decoding.record import Candidate, Step
 from hf_visual_logits.report.storyboard import storyboard_page
 from hf_visual_logits.report.tally import wilson_interval
 from hf_visual_logits.report.words import words_of
-from hf_visual_logits.story import Sentence, Story
+from hf_visual_logits.telling.story import Sentence, Story
 from tests import tiny
 
 MARKUP = '<img src=x onerror="document.title=1"></script>'

@@ -7,8 +7,8 @@ from math import ceil
 
 from ..data.photos import Photo
 from ..data.sentences import find_sentences, has_words
-from .position import answer_in
-from .record import Step
+from ..decoding.position import answer_in
+from ..decoding.record import Step
 
 # Small models lose count in a longer list of cues, and with windows the time grows linearly with the photos.
 WINDOW = 8

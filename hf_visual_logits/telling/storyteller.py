@@ -8,23 +8,23 @@ from typing import Any, Self
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from . import __version__
-from .data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
-from .data.folders import photos_of
-from .data.written_forms import Names, check_names, sentences_in_prose, to_vist_form
-from .decoding.draft import WINDOW, Draft
-from .decoding.language_model import check_causal, lay_out_for_speed, load_language_model
-from .decoding.planner import VisualPlanner
-from .decoding.prompts import card_of, follows_instructions
-from .decoding.record import Step
-from .decoding.sampling import SeededSampling
-from .decoding.settings import settings_for
-from .decoding.tokens import end_tokens, input_device, token_table
-from .decoding.writing import TextSoFar, left_padded, plain_steps, room_after
-from .scoring.loading import as_scorer, load_scorer
-from .scoring.placement import Device, DType, choose_device, choose_dtype
-from .scoring.reward import RewardModel
-from .scoring.scorer import Scorer
+from .. import __version__
+from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
+from ..data.folders import photos_of
+from ..data.written_forms import Names, check_names, sentences_in_prose, to_vist_form
+from ..decoding.language_model import check_causal, lay_out_for_speed, load_language_model
+from ..decoding.planner import VisualPlanner
+from ..decoding.prompts import follows_instructions, profile_of
+from ..decoding.record import Step
+from ..decoding.settings import settings_for
+from ..decoding.tokens import end_tokens, input_device, token_table
+from ..decoding.writing import TextSoFar, left_padded, plain_steps, room_after
+from ..scoring.loading import as_scorer, load_scorer
+from ..scoring.placement import Device, DType, choose_device, choose_dtype
+from ..scoring.reward import RewardModel
+from ..scoring.scorer import Scorer
+from .draft import WINDOW, Draft
+from .sampling import SeededSampling
 from .story import Sentence, Story
 
 _TOKENS_PER_WORD = 16  # A byte-level tokenizer needs as many in a script that it hardly knows.
@@ -63,9 +63,9 @@ class Storyteller:
         self.model, self.tokenizer = model, tokenizer
         self.settings = settings_for(preset, settings)
         self._preset, self._overrides, self._names = preset, settings, dict(names or {})
-        self._card = card_of(model, tokenizer)
-        self._vist_form = bool(self._card and self._card.vist_form)
-        if names and not self._card:
+        self._profile = profile_of(model, tokenizer)
+        self._vist_form = bool(self._profile and self._profile.vist_form)
+        if names and not self._profile:
             raise ValueError("names fill the placeholders of a model trained on VIST; this model writes none")
         self.scorer = as_scorer(scorer)
 
@@ -153,7 +153,7 @@ class Storyteller:
         return _Request(instruction or None, " ".join((opening or "").split()), seed, record, options)
 
     def _check_instruction(self, instruction: str | None) -> None:
-        if instruction and not follows_instructions(self.tokenizer, self._card):
+        if instruction and not follows_instructions(self.tokenizer, self._profile):
             raise ValueError(f"{self.model.name_or_path} cannot follow an instruction; use an instruction-tuned model")
 
     def _tell(
@@ -220,7 +220,7 @@ class Storyteller:
 
     def _story(self, draft: Draft, request: _Request) -> Story:
         texts = [" ".join(line.text.split()) for line in draft.lines]
-        if self._card:
+        if self._profile:
             texts = sentences_in_prose(texts, self._names, request.opening)
         sentences = tuple(
             Sentence(text, draft.photo_of(index), draft.photos[draft.photo_of(index)], line.steps * request.record)
@@ -236,7 +236,7 @@ class Storyteller:
         """What a story told with these arguments records of its making."""
         self._check_instruction(instruction)
         return {
-            "model": self.tokenizer.name_or_path if self._card else self.model.name_or_path,
+            "model": self.tokenizer.name_or_path if self._profile else self.model.name_or_path,
             "scorer": self.scorer.name,
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "preset": self._preset,

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .data.photos import Photo
-from .decoding.record import Step
+from ..data.photos import Photo
+from ..decoding.record import Step
+
+UNTITLED = "A photo story"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,12 @@ class Story:
     finished: bool
     photos: tuple[Photo, ...] = field(repr=False, compare=False)
     made_with: dict[str, Any] = field(repr=False, compare=False)
+    title: str = field(default=UNTITLED, compare=False)
+    # These three have an entry for each photo, or none at all.
+    scenes: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    notes: tuple[str | None, ...] = field(default=(), repr=False, compare=False)
+    chapters: tuple[str, ...] = field(default=(), repr=False, compare=False)  # the name of the photo's chapter
+    occasion: str | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
@@ -39,6 +47,6 @@ class Story:
         }
 
     def _repr_html_(self) -> str:
-        from .report.storyboard import notebook_view
+        from ..report.storyboard import notebook_view
 
         return notebook_view(self)

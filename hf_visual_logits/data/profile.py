@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from .text_files import read_text
 
-CARD_NAME = "storyteller.json"
-FORMAT_VERSION = 1
+PROFILE_NAME = "storyteller.json"
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -30,37 +30,38 @@ class CueTemplate:
 
 
 @dataclass(frozen=True)
-class ModelCard:
+class ModelProfile:
     cue_template: CueTemplate | None = None
     vist_form: bool = False
+    scenes: bool = False  # It has learned the tasks of `decoding/writer_tasks.py`. Format 1 lacks this.
     format_version: int = FORMAT_VERSION
 
     def save(self, folder: Path) -> None:
-        (folder / CARD_NAME).write_text(json.dumps(asdict(self), indent=2) + "\n", "utf-8")
+        (folder / PROFILE_NAME).write_text(json.dumps(asdict(self), indent=2) + "\n", "utf-8")
 
 
-def find_card(*names: str) -> ModelCard | None:
-    """The card in the first of these folders or hub repositories that has one."""
+def find_profile(*names: str) -> ModelProfile | None:
+    """The profile in the first of these folders or hub repositories that has one."""
     for name in filter(None, names):
-        path = Path(name) / CARD_NAME if Path(name).is_dir() else _download(name)
+        path = Path(name) / PROFILE_NAME if Path(name).is_dir() else _download(name)
         if path and path.exists():
             return _read(path)
     return None
 
 
-def _read(path: Path) -> ModelCard:
+def _read(path: Path) -> ModelProfile:
     try:
-        card = TypeAdapter(ModelCard).validate_json(read_text(path))
+        profile = TypeAdapter(ModelProfile).validate_json(read_text(path))
     except ValidationError as error:
-        raise ValueError(f"{path}: not a storyteller's card ({error.errors()[0]['msg']})") from error
-    if card.format_version > FORMAT_VERSION:
-        raise ValueError(f"{path}: format {card.format_version} needs a newer hf-visual-logits")
-    return card
+        raise ValueError(f"{path}: not a storyteller's profile ({error.errors()[0]['msg']})") from error
+    if profile.format_version > FORMAT_VERSION:
+        raise ValueError(f"{path}: format {profile.format_version} needs a newer hf-visual-logits")
+    return profile
 
 
 @cache
 def _download(repository: str) -> Path | None:
     try:
-        return Path(hf_hub_download(repository, CARD_NAME))
-    except (EntryNotFoundError, OSError, ValueError):  # Most models have no card.
+        return Path(hf_hub_download(repository, PROFILE_NAME))
+    except (EntryNotFoundError, OSError, ValueError):  # Most models have no profile.
         return None

@@ -3,7 +3,7 @@ import torch
 from peft import LoraConfig, get_peft_model
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.data.model_card import CueTemplate, ModelCard
+from hf_visual_logits.data.profile import CueTemplate, ModelProfile
 from tests import tiny
 
 SHORT = {"lexicon": tiny.WORDS, "max_sentence_words": 4, "min_sentence_words": 1}
@@ -70,7 +70,7 @@ def test_an_instruction_reaches_a_chat_model(scorer):
 
 def test_a_model_trained_on_vist_form_gives_prose_with_names(tokenizer, scorer):
     model = tiny.language_model(tokenizer)
-    model.storyteller_card = ModelCard(CueTemplate(), vist_form=True)
+    model.storyteller_profile = ModelProfile(CueTemplate(), vist_form=True)
     script = tokenizer(" , [male] and i did n't stop . [male] had fun .").input_ids
     calls = iter(script)
 

@@ -1,0 +1,1 @@
+"""`Storyteller` and `Story`: loading, windows, sampling and retelling."""
