@@ -1,6 +1,8 @@
 """A story, with the photo that each sentence belongs to."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from ..data.photos import Photo
@@ -19,7 +21,7 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Story:
-    """`finished` is False if the token limit cut the story short."""
+    """`finished` is False if the token limit cut the story short. A photo is None if the story's file had none."""
 
     text: str
     sentences: tuple[Sentence, ...]
@@ -32,17 +34,68 @@ class Story:
     notes: tuple[str | None, ...] = field(default=(), repr=False, compare=False)
     chapters: tuple[str, ...] = field(default=(), repr=False, compare=False)  # the name of the photo's chapter
     occasion: str | None = field(default=None, repr=False, compare=False)
+    id: str | None = field(default=None, repr=False, compare=False)  # in its file, where that is not the title
 
     def __str__(self) -> str:
         return self.text
 
+    @property
+    def photo_files(self) -> list[Path]:
+        """Those of the photos that are files."""
+        return [Path(photo) for photo in self.photos if isinstance(photo, str | os.PathLike)]
+
+    def with_sentence(self, index: int, text: str) -> "Story":
+        """A copy with `text` in place of one sentence, counted from 0. The rest stays as it is, paragraphs too."""
+        if not 0 <= index < len(self.sentences):
+            raise ValueError(f"there is no sentence {index}: this story has {len(self.sentences)}, counted from 0")
+        if not (text := " ".join(text.split())):
+            raise ValueError("the new sentence is empty")
+        sentences = list(self.sentences)
+        sentences[index] = replace(sentences[index], text=text, steps=())
+        whole = "".join(gap + sentence.text for gap, sentence in zip(self._gaps(), sentences, strict=True))
+        return replace(self, text=whole, sentences=tuple(sentences))
+
+    def _gaps(self) -> list[str]:
+        """What stands before each sentence in the text."""
+        gaps: list[str] = []
+        rest = self.text
+        for sentence in self.sentences:
+            gap, found, rest = rest.partition(sentence.text) if sentence.text else ("", "", rest)
+            gaps.append("" if not gaps else gap if found and not gap.strip() else " ")
+        return gaps
+
+    def save(self, path: str | os.PathLike[str], *, embed_photos: bool = False) -> None:
+        """Write the story as JSON. Only the record of the decoding is left out.
+
+        Args:
+            embed_photos: Keep a copy of every photo inside the file. Otherwise only photos that are not files are kept
+                there, and the others are named by their paths from the file's folder.
+        """
+        from .story_file import save_story
+
+        save_story(self, Path(path), embed_photos=embed_photos)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str], *, missing_ok: bool = False) -> "Story":
+        """Open what `save` wrote, or a row that `tell --json` printed.
+
+        Args:
+            missing_ok: Open the story even if some of its photos' files are gone.
+        """
+        from .story_file import load_story
+
+        return load_story(Path(path), missing_ok=missing_ok)
+
     def as_json(self, id: str) -> dict[str, Any]:
         """One row of a stories file."""
+        seen = {"scenes": list(self.scenes), "notes": list(self.notes), "chapters": list(self.chapters)}
         return {
             "id": id,
+            "title": self.title,
             "story": self.text,
             "sentences": [{"text": sentence.text, "image": sentence.image} for sentence in self.sentences],
             "finished": self.finished,
+            **{name: value for name, value in {**seen, "occasion": self.occasion}.items() if value},
             "made_with": self.made_with,
         }
 
