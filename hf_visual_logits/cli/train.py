@@ -14,7 +14,7 @@ from .options import amount, count, seed
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("corpora", nargs="+", metavar="CORPUS", help="a file of stories, a hub data set, or an albums file")
+    add("corpora", nargs="+", metavar="CORPUS", help="a file or folder of stories, a hub data set, or an albums file")
     add("--output", type=Path, required=True, metavar="DIR")
     add("--overwrite", action="store_true", help="replace a model or a run that DIR already holds")
     add("--model", default="openai-community/gpt2", help="the model to start from (default: %(default)s)")
@@ -45,6 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--accumulate", type=count, default=1, metavar="N", help="batches per step (default: %(default)s)")
     add("--learning-rate", type=amount, metavar="RATE", help="(default: 2e-4, or 2e-5 with a reward)")
     add("--lora", type=count, nargs="?", const=16, metavar="RANK", help="train a LoRA, and merge it when done")
+    add("--lora-layers", type=count, metavar="N", help="adapt only the upper N layers, which is quicker")
+    add("--adapter", action="store_true", help="save the LoRA alone, in place of a merged model")
+    add("--contrastive-weight", type=float, metavar="WEIGHT", help="(default: 1, or 0 with another objective)")
     add("--freeze-embeddings", action="store_true", help="saves time and memory in a short run")
     add("--dropout", action=argparse.BooleanOptionalAction, default=True, help="a single epoch needs none")
     add("--gradient-checkpointing", action="store_true")

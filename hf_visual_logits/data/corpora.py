@@ -22,6 +22,13 @@ _FILE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".tx
 Rows = Iterable[tuple[str, dict[str, Any]]]
 
 
+def corpus_files(source: str) -> list[str]:
+    """The JSON Lines files of a folder that holds some, or else the source itself."""
+    files = Path(source).iterdir() if Path(source).is_dir() else []
+    found = [file for file in files if file.name.lower().removesuffix(".gz").endswith(".jsonl")]
+    return sorted(str(file) for file in found if not file.name.startswith(".")) or [source]
+
+
 def read_corpus(source: str, column: str | None = None) -> list[list[str]]:
     """The stories of a file or a hub data set, each as its sentences. `column` names the one that holds them."""
     path = Path(source)

@@ -14,6 +14,7 @@ from ..data.profile import CueTemplate
 from ..data.sentences import split_sentences
 from ..decoding.prompts import start_of_text
 from .cue_noise import CueNoise
+from .lessons import lesson_in
 
 IGNORED = -100
 
@@ -22,7 +23,7 @@ Row = Mapping[str, Any]
 
 @dataclass
 class StoryCollator(TrainerCallback):
-    """Takes rows with `sentences`, `text`, `story` or `input_ids`. As a callback, it keeps up with the epoch."""
+    """Takes rows with `sentences`, `text`, `story`, `input_ids` or scenes. As a callback, it follows the epoch."""
 
     tokenizer: PreTrainedTokenizerBase
     max_length: int
@@ -68,6 +69,13 @@ class StoryCollator(TrainerCallback):
         }
 
     def _from_text(self, row: Row) -> tuple[list[int], list[int]]:
+        if lesson := lesson_in(row):
+            ids, given = lesson.encode(self.tokenizer)
+            if given >= self.max_length:
+                raise ValueError(
+                    f"a prompt of {given} tokens leaves no room within {self.max_length}: {lesson.prompt!r}"
+                )
+            return ids, [IGNORED] * given + ids[given:]
         sentences = story_sentences(row)
         example = self.encode(self.prompt(self.cues(sentences)), sentences)
         # Cues for sentences that are cut off would crowd out the story.

@@ -1,8 +1,11 @@
 """The paper's text-only training: likelihood plus a contrastive loss (Eq 8)."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from inspect import signature
 from typing import Any
 
+from peft import PeftModel
 from torch import Tensor, nn
 
 from .collator import IGNORED
@@ -29,6 +32,7 @@ class ContrastiveTrainer(StoryTrainer):
     """A `Trainer` that also pushes apart the hidden states of a story's tokens.
 
     Rows need `text`, `story`, `sentences` or `input_ids`, and the tokenizer is passed as `processing_class`.
+    Rows with `scenes` and `sentences`, or `scene` and `caption`, teach the model to write from scenes.
     With `args.cues`, the keyword arguments `scorer` and `lexicon` say where the cues come from.
     """
 
@@ -44,17 +48,29 @@ class ContrastiveTrainer(StoryTrainer):
         story = inputs["labels"] != IGNORED
         if "attention_mask" in inputs:
             story &= inputs["attention_mask"].bool()
+        needs_hidden = self.args.contrastive_weight > 0 or not model.training
         # Through the outer model, not its decoder, so that DDP, FSDP and adapters all take part.
-        inputs = {**inputs, "output_hidden_states": True, "use_cache": False}
-        likelihood, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
-        hidden = outputs["hidden_states"][-1]
-        contrastive = contrastive_loss(hidden, story, self.args.margin)
-        share = self.share_of_step(len(story), num_items_in_batch)
-        loss = likelihood + self.args.contrastive_weight * share * contrastive
+        inputs = {**inputs, "output_hidden_states": needs_hidden, "use_cache": False}
+        if model.training and not return_outputs and self._can_skip_logits:
+            first = max(int(story.any(0).int().argmax()) - 1, 0)  # No earlier place predicts a story's token.
+            inputs |= {"labels": inputs["labels"][:, first:].contiguous(), "logits_to_keep": story.shape[1] - first}
+        loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        self.note_likelihood(loss, int(story[:, 1:].sum()), num_items_in_batch)
 
-        self.note_likelihood(likelihood, int(story[:, 1:].sum()), num_items_in_batch)
-        self.note("contrastive_loss", contrastive, len(story))
-        if not model.training:
-            self.note("self_similarity", self_similarity(hidden, story), len(story))
+        if needs_hidden:
+            hidden = outputs["hidden_states"][-1]
+            contrastive = contrastive_loss(hidden, story, self.args.margin)
+            share = self.share_of_step(len(story), num_items_in_batch)
+            loss = loss + self.args.contrastive_weight * share * contrastive
+            self.note("contrastive_loss", contrastive, len(story))
+            if not model.training:
+                self.note("self_similarity", self_similarity(hidden, story), len(story))
         # Evaluation gathers whatever is returned, so the hidden states stay behind.
         return (loss, {"loss": loss, "logits": outputs["logits"]}) if return_outputs else loss
+
+    @cached_property
+    def _can_skip_logits(self) -> bool:
+        model = self.model
+        if isinstance(model, PeftModel) and not model.active_peft_config.is_prompt_learning:
+            model = model.get_base_model()
+        return "logits_to_keep" in signature(model.forward).parameters

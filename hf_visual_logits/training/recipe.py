@@ -8,19 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model
+from peft import PeftModel
 from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase, set_seed
 
 from ..data.albums import Album, is_albums_file, read_albums, with_whole_photos
-from ..data.corpora import read_corpus
+from ..data.corpora import corpus_files, read_corpus
+from ..data.scene_corpus import SceneCaption, SceneStory, is_scene_corpus, read_scene_corpus
 from ..data.sentences import count_words
 from ..decoding.language_model import load_language_model
 from ..scoring.loading import explaining_failure
 from ..scoring.placement import choose_device, has_bfloat16
 from ..scoring.reward import SUBFOLDER
+from .adapters import save_adapter, with_lora
 from .arel import ARELTrainer
 from .contrastive import ContrastiveTrainer
 from .run_folder import check_folder, claim_folder, last_whole_checkpoint, write_recipe
+from .scene_sets import scene_sets
 from .story_sets import album_sets, story_sets
 from .story_trainer import StoryTrainer
 from .time_limit import TimeLimit
@@ -52,13 +55,20 @@ class Recipe:
     gradient_checkpointing: bool
     validation_size: int
     seed: int
+    contrastive_weight: float | None = None
+    lora_layers: int | None = None
+    adapter: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.lora and (self.adapter or self.lora_layers):
+            raise ValueError("--adapter and --lora-layers need --lora")
 
 
 def train(
     corpora: list[str], output: Path, recipe: Recipe, *, save_steps: int, keep_checkpoints: int, overwrite: bool
 ) -> dict[str, Any] | None:
     """Returns the validation figures before and after, on the main process."""
-    stories = _read_stories(corpora, recipe)
+    stories = _read_stories([file for corpus in corpora for file in corpus_files(corpus)], recipe)
     identity = {"stories": hashlib.sha256(repr(stories).encode()).hexdigest()[:16], **asdict(recipe)}
     check_folder(output, identity, overwrite)
     if overwrite and Path(recipe.model).resolve().is_relative_to(output.resolve()):
@@ -83,12 +93,18 @@ def train(
     }
     if not trainer.is_world_process_zero():
         return None
-    _save(trainer, output)
+    _save(trainer, output, recipe)
     write_recipe(output, identity, result=result, log=trainer.state.log_history)
     return result
 
 
-def _read_stories(corpora: list[str], recipe: Recipe) -> list[list[str]] | list[Album]:
+def _read_stories(
+    corpora: list[str], recipe: Recipe
+) -> list[list[str]] | list[Album] | list[SceneStory | SceneCaption]:
+    if any(is_scene_corpus(Path(corpus)) for corpus in corpora):
+        if recipe.objective != "contrastive":
+            raise ValueError("a corpus of scenes is for the objective contrastive")
+        return [entry for corpus in corpora for entry in read_scene_corpus(Path(corpus))]
     if any(albums := [is_albums_file(Path(corpus)) for corpus in corpora]):
         if not all(albums) or recipe.objective == "contrastive":
             raise ValueError("an albums file is for the objectives arel, gan, metric and mle, and mixes with no text")
@@ -130,7 +146,16 @@ def _arguments(output: Path, recipe: Recipe, save_steps: int, keep_checkpoints: 
 
 
 def _trainer(stories: list[Any], recipe: Recipe, arguments: dict[str, Any]) -> StoryTrainer:
-    if isinstance(stories[0], Album):
+    set_seed(recipe.seed)
+    model, tokenizer = _trainable_model(recipe)
+    if recipe.contrastive_weight is not None:
+        arguments = {**arguments, "contrastive_weight": recipe.contrastive_weight}
+    if isinstance(stories[0], SceneStory | SceneCaption):
+        training, validation = scene_sets(
+            stories, tokenizer, validation_size=recipe.validation_size, batch_size=recipe.batch_size, seed=recipe.seed
+        )
+        arguments = {**arguments, "cues": False, "train_sampling_strategy": "sequential"}
+    elif isinstance(stories[0], Album):
         training, validation = album_sets(stories, validation_size=recipe.validation_size, seed=recipe.seed)
     else:
         training, validation = story_sets(
@@ -147,8 +172,6 @@ def _trainer(stories: list[Any], recipe: Recipe, arguments: dict[str, Any]) -> S
         }
         arguments["reward_warmup_steps"] = recipe.reward_warmup_steps
     args = trainer_class.arguments_class(**arguments)
-    set_seed(recipe.seed)
-    model, tokenizer = _trainable_model(recipe)
     return trainer_class(
         model,
         args,
@@ -175,8 +198,7 @@ def _trainable_model(recipe: Recipe) -> tuple[PreTrainedModel, PreTrainedTokeniz
     if recipe.freeze_embeddings:
         model.get_input_embeddings().requires_grad_(False)
     if recipe.lora:
-        lora = LoraConfig(task_type="CAUSAL_LM", r=recipe.lora, lora_alpha=2 * recipe.lora, target_modules="all-linear")
-        model = get_peft_model(model, lora)
+        model = with_lora(model, recipe.lora, recipe.lora_layers)
     return model, tokenizer
 
 
@@ -189,10 +211,13 @@ def _validate(trainer: StoryTrainer) -> dict[str, float]:
     }
 
 
-def _save(trainer: StoryTrainer, output: Path) -> None:
-    model = trainer.model.merge_and_unload() if isinstance(trainer.model, PeftModel) else trainer.model
-    model.save_pretrained(output)
-    trainer.processing_class.save_pretrained(output)
+def _save(trainer: StoryTrainer, output: Path, recipe: Recipe) -> None:
+    if recipe.adapter:
+        save_adapter(trainer.model, output, recipe.model)
+    else:
+        model = trainer.model.merge_and_unload() if isinstance(trainer.model, PeftModel) else trainer.model
+        model.save_pretrained(output)
+        trainer.processing_class.save_pretrained(output)
     trainer.card.save(output)
     if reward := getattr(trainer, "reward_model", None):
         reward.save_pretrained(output / SUBFOLDER)

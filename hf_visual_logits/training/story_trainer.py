@@ -20,6 +20,7 @@ from ..scoring.scorer import Scorer
 from ..scoring.word_list import WordSource
 from .collator import StoryCollator, story_sentences
 from .cue_noise import CueNoise
+from .lessons import lesson_in
 
 
 @dataclass
@@ -65,7 +66,7 @@ class StoryTrainer(Trainer):
                 module.loss_type = "ForCausalLM"
 
         if data_collator is None and self.processing_class is not None:
-            noise = CueNoise(load_lexicon(as_scorer(scorer), lexicon)) if args.cues else None
+            noise = CueNoise(load_lexicon(as_scorer(scorer), lexicon)) if args.cues and not self.learns_scenes else None
             max_length = min(args.max_length, context_length(self.model))
             self.data_collator = self.collator_class(
                 self.processing_class, max_length, noise, args.cue_dropout, args.seed
@@ -77,8 +78,14 @@ class StoryTrainer(Trainer):
         self._parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
 
     @property
+    def learns_scenes(self) -> bool:
+        return any(lesson_in(row) for row in islice(self.train_dataset or [], 1))
+
+    @property
     def card(self) -> ModelProfile:
         """What `storyteller.json` will say of the model."""
+        if self.learns_scenes:
+            return ModelProfile(scenes=True)
         rows = [row for row in islice(self.train_dataset or [], 50) if "input_ids" not in row]
         return ModelProfile(
             cue_template=getattr(self.data_collator, "template", None),

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from datasets import Dataset
@@ -12,6 +13,14 @@ from hf_visual_logits import ARELTrainer, ContrastiveTrainer
 from tests import tiny
 
 UNEVEN = ["We saw it.", tiny.STORIES[0], f"{tiny.STORIES[20]} {tiny.STORIES[41]}", "It was near the house."]
+SCENE_ROWS = [
+    *(
+        {"scenes": [word] * count, "sentences": [f"We saw the {word}."] * count, "title": f"The {word}"}
+        for word in tiny.WORDS
+        for count in (1, 3, 4)
+    ),
+    *({"scene": word, "caption": f"A {word}."} for word in tiny.WORDS),
+]
 
 
 def contrastive(folder, model=None, **options):
@@ -23,6 +32,17 @@ def arel(folder, model=None, rows=None, **options):
     small = {"max_steps": 2, "per_device_train_batch_size": 2, "max_new_tokens": 12, "reward_warmup_steps": 1}
     options = {"cues": True, "learning_rate": 0.01, **small, **options}
     return _trainer(ARELTrainer, folder, model, rows or [{"text": text} for text in tiny.STORIES], options)
+
+
+def interrupted_at(step):
+    training_step = ContrastiveTrainer.training_step
+
+    def interrupt(self, *args):
+        if self.state.global_step == step:
+            raise KeyboardInterrupt
+        return training_step(self, *args)
+
+    return patch.object(ContrastiveTrainer, "training_step", interrupt)
 
 
 def assert_same_weights(first, second):

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from hf_visual_logits import ContrastiveTrainer
+from hf_visual_logits.data.profile import ModelProfile, find_profile
+from hf_visual_logits.decoding.language_model import load_language_model
+from tests import tiny
+from tests.training.runs import SCENE_ROWS, assert_same_weights, interrupted_at
+
+
+@pytest.fixture
+def train(command, tmp_path):
+    tokenizer = tiny.byte_tokenizer()
+    tiny.language_model(tokenizer, "llama").save_pretrained(tmp_path / "base")
+    tokenizer.save_pretrained(tmp_path / "base")
+    (tmp_path / "corpus").mkdir()
+    for name, rows in {"a.jsonl": SCENE_ROWS[:9], "b.jsonl": SCENE_ROWS[9:]}.items():
+        (tmp_path / "corpus" / name).write_text("\n".join(map(json.dumps, rows)))
+
+    def run(*more, output="writer"):
+        models = ["--model", tmp_path / "base", "--scorer", tmp_path / "never-loaded"]
+        return command("train", tmp_path / "corpus", "--output", tmp_path / output, *models, *more)
+
+    return run
+
+
+def test_scenes_train_a_small_adapter_on_the_upper_layers(train, tmp_path, monkeypatch):
+    needs_gradient, step = [], ContrastiveTrainer.training_step
+
+    def watch(self, model, *args):
+        for layer in model.get_decoder().layers:
+            layer.register_forward_hook(lambda _, __, out: needs_gradient.append(out.requires_grad))
+        return step(self, model, *args)
+
+    monkeypatch.setattr(ContrastiveTrainer, "training_step", watch)
+    status, _, err = train("--steps", 2, "--lora", 2, "--lora-layers", 1, "--adapter", "--contrastive-weight", 0)
+    assert status == 0, err
+    assert needs_gradient[:2] == [False, True]
+
+    folder = tmp_path / "writer"
+    files = {"adapter_config.json", "adapter_model.safetensors", "storyteller.json", "training_run.json"}
+    assert {path.name for path in folder.iterdir() if path.is_file()} == files
+    assert not list(folder.glob("checkpoint-*/model.safetensors"))
+    assert find_profile(str(folder)) == ModelProfile(scenes=True)
+    weights = load_file(folder / "adapter_model.safetensors")
+    assert len(weights) == 2 * 7
+    assert all(".layers.1." in name and w.dtype == torch.float16 and w.any() for name, w in weights.items())
+    ids = torch.tensor([[5, 6, 7]])
+    adapted, base = (load_language_model(path)[0](ids).logits for path in (folder, tmp_path / "base"))
+    assert not adapted.equal(base)
+
+
+def test_a_run_on_scenes_resumes(train, tmp_path):
+    options = ["--steps", 4, "--save-steps", 2, "--batch-size", 2, "--accumulate", 2, "--lora", 2, "--adapter"]
+    with interrupted_at(3):
+        assert train(*options)[0] == 130
+    assert "checkpoint-2" in train(*options)[2]
+    train(*options, output="unbroken")
+    assert_same_weights(*(load_file(tmp_path / name / "adapter_model.safetensors") for name in ("writer", "unbroken")))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--adapter"], "need --lora"),
+        (["--lora", 2, "--lora-layers", 3], "only 2 layers"),
+        (["--objective", "arel"], "objective contrastive"),
+        (["--contrastive-weight", "nan"], "0 or more"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(train, tmp_path, options, cause):
+    status, _, err = train(*options)
+    assert status == 1 and cause in err and not (tmp_path / "writer").exists()
