@@ -5,10 +5,18 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import compare, demo, evaluate, tell, train
+from . import compare, demo, evaluate, export, retell, tell, train
 from .messages import one_line
 
-_COMMANDS = {"demo": demo, "tell": tell, "train": train, "evaluate": evaluate, "compare": compare}
+_COMMANDS = {
+    "demo": demo,
+    "tell": tell,
+    "retell": retell,
+    "export": export,
+    "train": train,
+    "evaluate": evaluate,
+    "compare": compare,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

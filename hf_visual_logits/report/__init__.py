@@ -1,1 +1,1 @@
-"""Self-contained pages: the storyboard, and the page on which people judge stories."""
+"""What people look at: a story to send, the storyboard, and the page on which people judge stories."""

@@ -34,8 +34,12 @@ def small_copy(photo: Photo) -> str:
         image.thumbnail((side, side))
         image.save(jpeg := BytesIO(), "JPEG", quality=78, optimize=True)
         if jpeg.tell() <= _MOST_BYTES:
-            return "data:image/jpeg;base64," + b64encode(jpeg.getvalue()).decode()
+            return data_url(jpeg.getvalue())
         side = max(image.size) * 5 // 6
+
+
+def data_url(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + b64encode(jpeg).decode()
 
 
 def name_of(photo: Photo) -> str:

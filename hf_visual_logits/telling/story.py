@@ -3,10 +3,12 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..data.photos import Photo
-from ..decoding.record import Step
+
+if TYPE_CHECKING:  # Correcting or exporting a saved story need not wait for torch.
+    from ..decoding.record import Step
 
 UNTITLED = "A photo story"
 
@@ -16,7 +18,7 @@ class Sentence:
     text: str
     image: int  # an index into the album
     photo: Photo = field(repr=False, compare=False)
-    steps: tuple[Step, ...] = field(default=(), repr=False, compare=False)  # one per token, if they were recorded
+    steps: tuple["Step", ...] = field(default=(), repr=False, compare=False)  # one per token, if they were recorded
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,30 @@
+"""Write a saved story as a page, as Markdown or as a PDF photo book."""
+
+import argparse
+from pathlib import Path
+
+from .messages import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("story", type=Path, metavar="STORY.json", help="from tell --save")
+    add("--output", type=Path, required=True, metavar="FILE", help="ending in .html, .md or .pdf")
+    add("--title", metavar="TEXT", help="in place of the story's own")
+
+
+def run(args: argparse.Namespace) -> None:
+    from dataclasses import replace
+
+    from ..data.story_log import check_outputs
+    from ..report.export import export
+    from ..telling.story import Story
+
+    check_outputs([args.output], [args.story])
+    story = Story.load(args.story)
+    export(replace(story, title=args.title or story.title), args.output)
+    if any(photo is None for photo in story.photos):
+        say(f"Note: {args.story} does not hold its photos, so they are left out. tell --save keeps them.")
+    if not story.finished:
+        say("Note: this story is not whole. It was cut short by the token limit.")
+    say(f"The story is in {args.output}.")

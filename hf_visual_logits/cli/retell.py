@@ -1,0 +1,82 @@
+"""Tell one sentence of a saved story anew, or put your own in its place."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .messages import quieten_libraries, say
+from .options import count, seed
+
+if TYPE_CHECKING:
+    from ..telling.story import Story
+    from ..telling.storyteller import Storyteller
+
+_MODEL_OPTIONS = ("model", "scorer", "preset", "device", "dtype", "device_map")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("story", type=Path, metavar="STORY.json", help="from tell --save")
+    add("number", type=count, metavar="N", help="the sentence, counted from 1")
+    add("--note", metavar="TEXT", help="what its photo shows, in your words")
+    add("--seed", type=seed, metavar="N", help="another telling")
+    add("--text", metavar="TEXT", help="your own sentence; no model is loaded")
+    add("--output", type=Path, metavar="FILE", help="save here, and leave STORY.json as it is")
+
+    add = parser.add_argument_group("models", "By default, those that told the story.").add_argument
+    add("--model", help="a hub id or a folder")
+    add("--scorer")
+    add("--preset", help="in place of the story's preset and settings")
+    add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
+    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: bfloat16 where it is native)")
+    add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
+
+
+def run(args: argparse.Namespace) -> None:
+    unused = [name for name in ("note", "seed", *_MODEL_OPTIONS) if getattr(args, name) is not None]
+    if args.text is not None and unused:
+        raise ValueError(f"--text is the whole sentence, so --{unused[0].replace('_', '-')} would have no effect")
+
+    from ..data.story_log import check_outputs
+    from ..telling.story import Story
+
+    content = args.story.read_bytes()
+    story, index = Story.load(args.story, missing_ok=True), args.number - 1  # Retelling opens no photo.
+    if index >= len(story.sentences):
+        raise ValueError(f"there is no sentence {args.number}: {args.story} has {len(story.sentences)}")
+    output = args.output or args.story
+    check_outputs([output], story.photo_files)
+
+    if args.text is None:
+        retold = _storyteller(story, args).retell(story, index, note=args.note, seed=args.seed)
+    else:
+        retold = story.with_sentence(index, args.text)
+    old, new = story.sentences[index].text, retold.sentences[index].text
+    print(retold.text)
+    # Loading a model takes long enough for someone to correct another sentence meanwhile.
+    if output.resolve() == args.story.resolve() and args.story.read_bytes() != content:
+        raise ValueError(f"{args.story} has changed since it was read, so this telling is not saved")
+    retold.save(output)
+    if new == old and args.text is None:
+        say(f"Sentence {args.number} came out the same. For another, give a --note or a different --seed.")
+    else:
+        say(f"Saved in {output}. Sentence {args.number} was: {old}")
+
+
+def _storyteller(story: "Story", args: argparse.Namespace) -> "Storyteller":
+    quieten_libraries()
+    from ..decoding.settings import settings_for
+    from ..telling.storyteller import Storyteller
+
+    options = {
+        name: story.made_with[name] for name in ("model", "scorer", "preset", "names") if story.made_with.get(name)
+    }
+    options |= {name: getattr(args, name) for name in _MODEL_OPTIONS if getattr(args, name)}
+    settings = {} if args.preset else story.made_with.get("settings") or {}
+    try:
+        settings_for(options.get("preset", "default"), settings)
+    except ValueError as error:
+        if args.preset:
+            raise
+        raise ValueError(f"{args.story}: its settings cannot be used again ({error}); choose a --preset") from error
+    return Storyteller.from_pretrained(**options, **settings)

@@ -1,0 +1,118 @@
+import io
+import re
+from base64 import b64decode
+from dataclasses import replace
+from html import unescape
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+from markdown_it import MarkdownIt
+from PIL import ExifTags, Image
+from pypdf import PdfReader
+
+from hf_visual_logits.report.export import export
+from hf_visual_logits.telling.story import Sentence, Story
+
+MARKUP = "1. <b>*Bold*</b> **{nb}** --a-- __b__ [c](d) &amp; `e` \\ #"
+NAMES = "Zoë, Nguyễn, Ζωή and Жанна came."
+
+
+@pytest.fixture
+def story(tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "Secret place"
+    exif[ExifTags.Base.Orientation] = 6
+    photos = tuple(tmp_path / f"private-{name}.jpg" for name in "abc")
+    for photo, colour in zip(photos, ("red", "green", "blue"), strict=True):
+        Image.new("RGB", (60, 40), colour).save(photo, exif=exif, comment="Secret place")
+    placed = [(NAMES, 0), ("- We ate.", 1), ("We slept.", 1), (MARKUP, 2)]
+    return Story(
+        " ".join(text for text, _ in placed),
+        tuple(Sentence(text, image, photos[image]) for text, image in placed),
+        True,
+        photos,
+        {"model": "private-model"},
+        title="<i>Été</i> #",
+        scenes=("private scene",) * 3,
+        notes=("private note",) * 3,
+        chapters=("День 1", "День 1", "*Day* 2"),
+    )
+
+
+def read_pdf(path):
+    pages = PdfReader(path).pages
+    text = " ".join(
+        page.extract_text().rpartition("\n")[0] if at else page.extract_text() for at, page in enumerate(pages)
+    )
+    return text, [image.data for page in pages[1:] for image in page.images]
+
+
+def read_page(path):
+    page = path.read_text("utf-8")
+    return text_of(page.rpartition("</style>")[2]), [b64decode(data) for data in re.findall('base64,([^"]+)', page)]
+
+
+def read_markdown(path):
+    page = MarkdownIt().render(path.read_text("utf-8"))
+    return text_of(page), [(path.parent / unquote(src)).read_bytes() for src in re.findall('src="([^"]+)', page)]
+
+
+def text_of(html):
+    return unescape(re.sub("<[^>]*>", "", html))
+
+
+@pytest.mark.parametrize(("suffix", "read"), [(".PDF", read_pdf), (".html", read_page), (".md", read_markdown)])
+def test_an_export_holds_the_story_as_typed_and_nothing_private(story, tmp_path, suffix, read):
+    export(story, path := tmp_path / f"our (first) trip{suffix}")
+    text, jpegs = read(path)
+    assert " ".join(text.split()) == f"<i>Été</i> # День 1 {NAMES} - We ate. We slept. *Day* 2 {MARKUP}"
+    images = [Image.open(io.BytesIO(jpeg)) for jpeg in jpegs]
+    assert [image.size for image in images] == [(40, 60)] * 3
+    assert [max(range(3), key=image.getpixel((5, 5)).__getitem__) for image in images] == [0, 1, 2]
+    assert not re.search(b"Secret|private-", b"".join([path.read_bytes(), *jpegs]))
+
+
+def test_the_books_outline_lists_its_chapters_unless_there_is_only_one(story, tmp_path):
+    export(story, path := tmp_path / "a.pdf")
+    book = PdfReader(path)
+    assert [(item.title, book.get_destination_page_number(item)) for item in book.outline] == [
+        ("День 1", 1),
+        ("*Day* 2", 3),
+    ]
+    export(replace(story, chapters=("День 1",) * 3), path)
+    assert "День" not in read_pdf(path)[0]
+
+
+def test_a_long_text_runs_on_and_an_accent_typed_apart_prints(story, tmp_path):
+    long = " ".join(f"word{number}" for number in range(200))
+    export(story.with_sentence(0, f"Zoe\u0308\u200e {long}"), tmp_path / "a.pdf")
+    assert f"Zoë {long} - We ate." in " ".join(read_pdf(tmp_path / "a.pdf")[0].split())
+
+
+def test_characters_that_the_font_lacks_are_named_and_the_old_book_stays(story, tmp_path):
+    (path := tmp_path / "a.pdf").write_text("old")
+    with pytest.raises(ValueError, match=r"'🎂' in the title, '東京' in the text of photo 2; .*\.html"):
+        export(replace(story, title="Cake 🎂").with_sentence(2, "We saw 東京."), path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.docx", "must end in"), ("gone/a.pdf", "folder does not exist")])
+def test_a_bad_output_is_refused(story, tmp_path, name, cause):
+    with pytest.raises(ValueError, match=cause):
+        export(story, tmp_path / name)
+
+
+def test_the_command_exports_a_saved_story_and_names_a_missing_photo(command, story, tmp_path):
+    story.save(saved := tmp_path / "story.json")
+    assert command("export", saved, "--output", tmp_path / "a.md", "--title", "Summer")[0] == 0
+    assert (tmp_path / "a.md").read_text("utf-8").startswith("# Summer\n\n## День 1\n\n![Photo 1](a_images/")
+    story.photos[1].unlink()
+    status, _, message = command("export", saved, "--output", tmp_path / "b.md")
+    assert status == 1 and "private-b.jpg" in message and not list(tmp_path.glob("b*"))
+
+
+def test_a_story_without_photos_is_exported_as_text_with_a_note(command, tmp_path):
+    row = Path(__file__).parents[1] / "formats/story_row_0.1.json"
+    assert "does not hold its photos" in command("export", row, "--output", tmp_path / "a.pdf")[2]
+    assert read_pdf(tmp_path / "a.pdf") == ("Café trip We ate cherries. Then we lay on the grass.", [])
