@@ -3,7 +3,6 @@
 import argparse
 import json
 from pathlib import Path
-from random import Random
 
 from .messages import print_table, say
 from .options import seed
@@ -32,39 +31,51 @@ def run(args: argparse.Namespace) -> None:
 
 def _write_page(args: argparse.Namespace) -> None:
     from ..data.albums import read_albums
+    from ..data.stories import read_stories
     from ..data.story_log import check_outputs
+    from ..data.whole_writes import write_whole
     from ..evaluation.scored_set import gather
-    from ..report.judging import judging_page
+    from ..report.judging import Source, digest_of, human_source, judging_page
 
     albums = read_albums(args.albums, args.images)
     check_outputs([args.html], [args.albums, *args.stories, *(photo for album in albums for photo in album.images)])
     shown = gather(args.stories, albums, references=args.turing, photos=True)
     for note in shown.notes:
         say(f"Note: {note}.")
-    columns = [[file.stories[album.id].text for album in shown.albums] for file in shown.files]
-    if args.turing:
-        random = Random(args.seed)
-        columns.append([random.choice(album.references) for album in shown.albums])
-    sources = (str(args.stories[0]), "human" if args.turing else str(args.stories[1]))
-    pairs = list(zip(columns[0], columns[1], strict=True))
-    args.html.write_text(judging_page(shown.albums, pairs, sources, turing=args.turing, seed=args.seed), "utf-8")
-    say(f"{args.html} holds {len(pairs)} albums. Send it to each judge, and tally the files that they save.")
+    sources = [
+        Source(
+            name=str(path),
+            digest=digest_of({id: story.text.split() for id, story in read_stories(path).items()}),
+            stories={id: story.text for id, story in file.stories.items()},
+        )
+        for path, file in zip(args.stories, shown.files, strict=True)
+    ]
+    second = human_source(shown.albums, args.seed) if args.turing else sources[1]
+    page = judging_page(shown.albums, (sources[0], second), turing=args.turing, seed=args.seed)
+    write_whole(args.html, page.encode())
+    say(f"{args.html} holds {len(shown.albums)} albums. Send it to each judge, and tally the files that they save.")
 
 
 def _tally(paths: list[Path], as_json: bool) -> None:
     from ..report.tally import OUTCOMES, tally
 
     result = tally(paths)
+    for note in result["notes"]:
+        say(f"Note: {note}.")
     if as_json:
         print(json.dumps(result, indent=2))
         return
-    print(f"{result['first']} against {result['second']}; judges: {result['judges']}; percent, with 95% intervals")
+    unfinished = f", and {result['unfinished']} who did not finish" if result["unfinished"] else ""
+    print(f"{result['first']} against {result['second']}; judges: {result['judges']}{unfinished}")
+    print("Each cell has the number of judgments, then their percent with its 95% interval.")
+    cell = "{} = {:.1f} ({:.0f}, {:.0f})".format
     rows = [
         [
             "taken for human" if question == "human" else question,
-            *("{:.1f} ({:.0f}, {:.0f})".format(row[outcome], *row["intervals"][outcome]) for outcome in OUTCOMES),
+            *(cell(row["counts"][outcome], row[outcome], *row["intervals"][outcome]) for outcome in OUTCOMES),
             str(row["judgments"]),
+            str(row["albums"]),
         ]
         for question, row in result["questions"].items()
     ]
-    print_table([["", *OUTCOMES, "judgments"], *rows])
+    print_table([["", *OUTCOMES, "judgments", "albums"], *rows])

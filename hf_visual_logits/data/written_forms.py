@@ -9,11 +9,16 @@ from .sentences import find_sentences, split_sentences
 Names = Mapping[str, str | Sequence[str]]
 
 STAND_INS = {"male": "my friend", "female": "my friend", "location": "town", "organization": "the club"}
+# For a reader who must not see which stories had placeholders. Only people who are listed together differ in name.
+_PLAIN_NAMES = {"male": ["Tom", "David", "Ben"], "female": ["Anna", "Sarah", "Kate"], "location": ["Springfield"]}
 
 _PLACEHOLDER = re.compile(rf"\[ ?({'|'.join(STAND_INS)}) ?\](?: \[ ?\1 ?\])*", re.IGNORECASE)
-# VIST lost the brackets of two of its placeholders. The plain noun stands alone, after a determiner.
+# VIST lost the brackets of two of its placeholders. The plain noun stands alone, after a determiner and perhaps one
+# more word: "a charity organization".
 _BARE_PLACEHOLDER = re.compile(
-    r"(?P<determiner>\b(?:an?|the|this|that|our|my|his|her|their|its|each|new|next|good|great|perfect|beautiful) )?"
+    r"(?P<determiner>\b(?:an?|the|this|that|our|my|his|her|their|its|each|another) "
+    r"(?:(?!(?:is|was|in|at|to|of|on|for|from|and|location|organization) )[\w-]+ )?"
+    r"|\b(?:new|next|good|great|perfect|beautiful) )?"
     r"(?<!\[)\b(?P<kind>location|organization)(?P<more>(?: (?:location|organization))*)\b"
 )
 _TOKEN = re.compile(
@@ -24,6 +29,8 @@ _TOKEN = re.compile(
     | \w+(?:(?:[-/]|'(?!(?:s|m|d|ll|re|ve|t)\b))\w+)* | \S""",
     re.VERBOSE,
 )
+_SPLIT_OFF = re.compile(r"(?<=[a-z\d\]]) (?:[.!?,](?!\S)|n't\b|'(?:s|m|d|ll|re|ve)\b)|\[(?:fe)?male\]")
+_JOINED = re.compile(r"(?<=[a-z]{3})[.!?,](?!\S)|[a-z]n['’]t\b|[a-z]['’](?:s|m|d|ll|re|ve)\b")
 _PROPER = re.compile(
     r"\b(?:i(?!\.e)|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august"
     r"|september|october|november|december|christmas|halloween|easter|thanksgiving)\b"
@@ -78,6 +85,30 @@ def restore_case(text: str) -> str:
 def to_prose(text: str) -> str:
     """Normal case and spacing, with a neutral stand-in for each placeholder."""
     return sentences_in_prose([text])[0]
+
+
+def as_read(text: str) -> str:
+    """Prose exactly as it was written. VIST form becomes prose, with ordinary names for its placeholders."""
+    if not _surely_vist_form(text):
+        return text.strip()
+    text = bracket_placeholders(" ".join(text.split()))
+    names: dict[str, list[str]] = {}
+    end, place = 0, 0
+    for match in _PLACEHOLDER.finditer(text):
+        place = place + 1 if end and text[end : match.start()] in (" and ", " , ", " , and ") else 0
+        choices = _PLAIN_NAMES.get(match[1], [STAND_INS[match[1]]])
+        names.setdefault(match[1], []).append(choices[place % len(choices)])
+        end = match.end()
+    return sentences_in_prose([text], names)[0]
+
+
+def has_placeholders(text: str) -> bool:
+    return bool(_PLACEHOLDER.search(bracket_placeholders(text) if _surely_vist_form(text) else text))
+
+
+def _surely_vist_form(text: str) -> bool:
+    """People also type in lower case, and put a space before a mark now and then. Some in VIST typed no marks."""
+    return text == text.lower() and len(_SPLIT_OFF.findall(text)) > len(_JOINED.findall(text))
 
 
 def sentences_in_prose(sentences: Sequence[str], names: Names | None = None, opening: str = "") -> list[str]:

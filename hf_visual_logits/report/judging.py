@@ -3,14 +3,15 @@
 import hashlib
 import json
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from random import Random
 
 from ..data.albums import Album
-from ..data.written_forms import to_prose, to_vist_form
+from ..data.written_forms import as_read, has_placeholders
 from .pages import render, small_copy
 
-ANSWERS_VERSION = 1
+ANSWERS_VERSION = 2
 
 QUESTIONS = {
     "relevance": "Which story is truer to what happens in the photos, and covers their main subjects?",
@@ -20,26 +21,47 @@ QUESTIONS = {
 TURING_QUESTION = {"human": "Which story did a person write?"}
 
 
-def judging_page(
-    albums: Sequence[Album], pairs: Sequence[tuple[str, str]], sources: tuple[str, str], *, turing: bool, seed: int
-) -> str:
-    """`pairs` has each album's two stories, in the order of `sources`. Each source comes first half the time."""
+@dataclass(frozen=True)
+class Source:
+    """One side of a comparison. A tally knows it by `digest`, wherever its file lies and whatever it is called."""
+
+    name: str
+    digest: str
+    stories: Mapping[str, str]  # by album's id
+
+
+def human_source(albums: Sequence[Album], seed: int) -> Source:
+    """A reference for each album: where there is one, a story whose names VIST did not take out."""
+    random = Random(seed)
+    stories = {
+        album.id: random.choice([text for text in album.references if not has_placeholders(text)] or album.references)
+        for album in albums
+    }
+    return Source("human", "human", stories)
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def judging_page(albums: Sequence[Album], sources: tuple[Source, Source], *, turing: bool, seed: int) -> str:
+    """Each source comes first half the time."""
     random = Random(seed)
     start = random.randrange(2)
     swapped = random.sample([(start + index) % 2 for index in range(len(albums))], len(albums))
     items = [
         {
             "photos": [small_copy(photo) for photo in album.images],
-            "stories": [to_prose(to_vist_form(story)) for story in (pair[::-1] if swap else pair)],
+            "stories": [as_read(source.stories[album.id]) for source in (sources[::-1] if swap else sources)],
         }
-        for album, pair, swap in zip(albums, pairs, swapped, strict=True)
+        for album, swap in zip(albums, swapped, strict=True)
     ]
     # The answers file must be enough for a tally, so the page carries the key, in a form that no glance can read.
-    key = json.dumps({"sources": sources, "albums": [album.id for album in albums], "swapped": swapped})
+    key = {"digests": [source.digest for source in sources], "albums": [a.id for a in albums], "swapped": swapped}
     study = {
         "format_version": ANSWERS_VERSION,
-        "study": hashlib.sha256(json.dumps([key, items, turing]).encode()).hexdigest()[:16],
-        "key": b64encode(key.encode()).decode(),
+        "study": digest_of([key, items, turing]),
+        "key": b64encode(json.dumps({"sources": [source.name for source in sources], **key}).encode()).decode(),
     }
     questions = TURING_QUESTION if turing else QUESTIONS
-    return render("judging.html", items=items, questions=questions, study=study, tie="Can’t tell" if turing else "Tie")
+    return render("judging.html", items=items, questions=questions, study=study, turing=turing)

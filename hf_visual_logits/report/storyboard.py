@@ -1,35 +1,45 @@
-"""Each photo beside its sentence, with what the planner weighed for each word."""
+"""Each photo beside its scene and its sentence, with the reason for each word."""
 
 from collections.abc import Mapping
 from typing import Any
 from uuid import uuid4
 
-from ..telling.story import Story
+from ..telling.story import Sentence, Story
+from .explanations import Explanation, explain
 from .pages import name_of, render, small_copy
-from .words import words_of
-
-_CANDIDATES_SHOWN = 8
+from .words import Word, words_of
 
 
 def storyboard_page(stories: Mapping[str, Story]) -> str:
     """A whole page for stories, by their titles."""
     boards = [_board(title, story, f"s{number}") for number, (title, story) in enumerate(stories.items())]
-    return render("storyboard.html", boards=boards, shown=_CANDIDATES_SHOWN)
+    return render("storyboard.html", boards=boards)
 
 
 def notebook_view(story: Story) -> str:
     """A fragment whose styles and ids leave the rest of the notebook alone."""
-    return render("boards.html", boards=[_board("", story, f"s{uuid4().hex[:8]}")], shown=_CANDIDATES_SHOWN)
+    return render("boards.html", boards=[_board("", story, f"s{uuid4().hex[:8]}")])
 
 
 def _board(title: str, story: Story, id: str) -> dict[str, Any]:
     frames = [
         {
-            "photo": small_copy(photo),
+            "photo": None if photo is None else small_copy(photo),
             "name": name_of(photo),
-            "sentences": [words_of(sentence) for sentence in story.sentences if sentence.image == index],
+            "chapter": story.chapters[index] if len(set(story.chapters)) > 1 else "",
+            "scene": story.scenes[index] if story.scenes else "",
+            "note": story.notes[index] if story.notes else None,
+            "sentences": [_explained(sentence) for sentence in story.sentences if sentence.image == index],
         }
         for index, photo in enumerate(story.photos)
     ]
     recorded = any(step.candidates for sentence in story.sentences for step in sentence.steps)
     return {"id": id, "title": title, "frames": frames, "finished": story.finished, "recorded": recorded}
+
+
+def _explained(sentence: Sentence) -> list[tuple[Word, Explanation | None]]:
+    words, previous = [], ""
+    for word in words_of(sentence):
+        words.append((word, explain(word, word.step, previous) if word.step else None))
+        previous = (word.text + word.after).strip() or previous
+    return words

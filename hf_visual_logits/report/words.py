@@ -1,40 +1,59 @@
-"""A sentence as words, each with the decoding step at which it was chosen."""
+"""A sentence as words, each with the decoding steps at which it was written."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from ..decoding.record import Step
 from ..telling.story import Sentence
 
-_PIECE = re.compile(r"(?P<word>[\u3040-\u30ff\u3400-\u9fff]|\w+(?:['’-]\w+)*)|\W+")
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+# A word with the marks that must stay on its line, spaced ones too, or else the space between two words.
+_PIECE = re.compile(rf"[^\w\s]*(?:[{_UNSPACED}][^\w\s「『（]*|[^\s{_UNSPACED}]+)(?: [^\w\s]+(?!\S))*|\s+")
 
 
 @dataclass(frozen=True)
 class Word:
     text: str
-    step: Step | None = None  # None for spaces and marks, and for words that the model did not choose
+    steps: tuple[Step, ...] = ()  # none for spaces and marks, and for words that the model did not choose
+    before: str = ""  # the marks around it
+    after: str = ""
+
+    @property
+    def step(self) -> Step | None:
+        """The step that began this word, if anything was weighed there."""
+        return self.steps[0] if self.steps and self.steps[0].candidates else None
 
     @property
     def source(self) -> int | None:
         """The photo that spoke for this word."""
-        return self.step.chosen.source if self.step and self.step.chosen else None
+        sources = (step.chosen.source for step in self.steps if step.chosen)
+        return next((source for source in sources if source is not None), None)
 
 
 def words_of(sentence: Sentence) -> list[Word]:
+    step_at = _steps_by_letter(sentence)
+    words = []
+    for piece in _PIECE.finditer(sentence.text):
+        letters = [at for at in range(*piece.span()) if unicodedata.category(sentence.text[at])[0] in "LMN"]
+        if not letters or any(at not in step_at for at in letters):
+            words.append(Word(piece[0]))
+            continue
+        start, end = letters[0] - piece.start(), letters[-1] + 1 - piece.start()
+        steps = {id(step_at[at]): step_at[at] for at in letters}
+        words.append(Word(piece[0][start:end], tuple(steps.values()), piece[0][:start], piece[0][end:]))
+    return words
+
+
+def _steps_by_letter(sentence: Sentence) -> dict[int, Step]:
     """The reader's text may differ from the model's in case, spacing and names, so the two are aligned."""
     written = [(letter.lower(), step) for step in sentence.steps for letter in step.text]
     shown = [letter.lower() for letter in sentence.text]
     # From the end, since an opening comes first and has no steps.
     matcher = SequenceMatcher(None, shown[::-1], [letter for letter, _ in written][::-1], autojunk=False)
-    step_at = {
+    return {
         len(shown) - 1 - (at + offset): written[-1 - (other + offset)][1]
         for at, other, size in matcher.get_matching_blocks()
         for offset in range(size)
     }
-    words = []
-    for piece in _PIECE.finditer(sentence.text):
-        is_written = piece["word"] and all(at in step_at for at in range(*piece.span()))
-        step = step_at[piece.start()] if is_written else None
-        words.append(Word(piece[0], step if step and step.candidates else None))
-    return words

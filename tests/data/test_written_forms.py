@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hf_visual_logits.data.written_forms import check_names, sentences_in_prose, to_prose, to_vist_form
+from hf_visual_logits.data.written_forms import as_read, check_names, sentences_in_prose, to_prose, to_vist_form
 
 PAIRS = [
     ("We didn't stop, and I'm glad.", "we did n't stop , and i 'm glad ."),
@@ -36,3 +36,24 @@ def test_typed_stories_come_out_as_vist_has_them(shared):
     unnamed = [(typed, form) for typed, form in pairs if not any(w in form for w in ("[", "location", "organization"))]
     # The rest are stories in which VIST left marks joined to words, as in "birthday.we".
     assert sum(to_vist_form(typed) == form for typed, form in unnamed) > 0.97 * len(unnamed)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Our charity organization met [male] .", "we loved the place. see example.org. wow !", "Oh là là !", "猫がいた。"],
+)
+def test_prose_is_read_as_it_was_written(text):
+    assert as_read(f" {text}\n") == text
+
+
+@pytest.mark.parametrize(
+    ("vist", "read"),
+    [
+        ("a charity organization chose another location .", "A charity organization chose another location."),
+        ("this is location . we joined the organization organization .", "This is Springfield. We joined the club."),
+        ("[female] , [female] and [male] did n't wait", "Anna, Sarah and Ben didn't wait"),
+        ("my friend [male] came .", "My friend Tom came."),
+    ],
+)
+def test_vist_form_is_read_as_prose_with_ordinary_names(vist, read):
+    assert as_read(vist) == read
