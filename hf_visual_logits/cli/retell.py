@@ -52,11 +52,11 @@ def run(args: argparse.Namespace) -> None:
     else:
         retold = story.with_sentence(index, args.text)
     old, new = story.sentences[index].text, retold.sentences[index].text
-    print(retold.text)
     # Loading a model takes long enough for someone to correct another sentence meanwhile.
     if output.resolve() == args.story.resolve() and args.story.read_bytes() != content:
-        raise ValueError(f"{args.story} has changed since it was read, so this telling is not saved")
+        raise ValueError(f"{args.story} has changed since it was read, so this sentence is not saved: {new}")
     retold.save(output)
+    print(retold.text)
     if new == old and args.text is None:
         say(f"Sentence {args.number} came out the same. For another, give a --note or a different --seed.")
     else:

@@ -33,6 +33,10 @@ class _Photo(BaseModel):
     png: Base64Bytes
 
 
+class _Versioned(BaseModel):
+    format_version: int = FORMAT_VERSION
+
+
 class _Row(BaseModel):
     """Rows that `tell --json` prints have no version and no photos."""
 
@@ -115,9 +119,10 @@ def _read_row(path: Path) -> _Row:
     if len(rows) != 1:
         raise ValueError(f"{path}: expected one story, found {len(rows)}")
     row = fold_keys(rows[0][1])
-    if (version := row.get("format_version", FORMAT_VERSION)) not in range(1, FORMAT_VERSION + 1):
-        raise ValueError(f"{path}: format {version!r} needs a newer hf-visual-logits")
     try:
+        # The version comes first, since a newer format's other keys may not be valid here.
+        if (version := _Versioned.model_validate(row).format_version) > FORMAT_VERSION:
+            raise ValueError(f"{path}: format {version} needs a newer hf-visual-logits")
         return _Row.model_validate(row)
     except ValidationError as error:
         problem = error.errors()[0]

@@ -84,6 +84,6 @@ def test_a_correction_made_while_the_model_loads_is_not_lost(command, saved, mon
         return SimpleNamespace(retell=lambda story, index, **_: story.with_sentence(index, "Late."))
 
     monkeypatch.setattr(Storyteller, "from_pretrained", from_pretrained)
-    status, printed, message = command("retell", saved, 1)
-    assert status == 1 and "Late." in printed and "has changed" in message
+    status, _, message = command("retell", saved, 1)
+    assert status == 1 and "Late." in message and "has changed" in message
     assert opened(saved).text == "We came. Mine."
