@@ -1,28 +1,49 @@
 """Loading a causal language model, or an adapter on one, with its tokenizer."""
 
+import json
 import os
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
 from transformers.pytorch_utils import Conv1D
-from transformers.utils import find_adapter_config_file
+from transformers.utils import find_adapter_config_file, has_file
 
-from ..data.text_files import read_json
-from ..scoring.loading import explaining_failure
+from ..scoring.hub import HubOptions, explaining_failure
+
+# Families that write from text alone, but which transformers loads only with their vision tower.
+_ONLY_WITH_VISION = {"mistral3"}
 
 
 def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any]:
-    """The model and its tokenizer. `options` go to the model's `from_pretrained`."""
+    """The model and its tokenizer. `options` go to the model's `from_pretrained`, and the Hub's to every download."""
     name = str(name)
+    hub = {key: options.pop(key) for key in HubOptions.__annotations__ if key in options}
     with explaining_failure("model", name):
-        base = _base_of(name)
-        check_causal(AutoConfig.from_pretrained(base))
-        lacks_tokenizer = Path(name).is_dir() and not (Path(name) / "tokenizer_config.json").exists()
-        tokenizer = AutoTokenizer.from_pretrained(base if lacks_tokenizer else name)
-        return AutoModelForCausalLM.from_pretrained(name, **options), tokenizer
+        adapter = _adapter_config(name, hub)
+        # `revision` is the adapter's. Its base is another repository, with revisions of its own.
+        base = adapter["base_model_name_or_path"] if adapter else name
+        base_hub = hub | {"revision": adapter.get("revision")} if adapter else hub
+        config = AutoConfig.from_pretrained(base, **base_hub)
+        check_causal(config)
+        if adapter and not has_file(name, "tokenizer_config.json", **hub):
+            tokenizer = AutoTokenizer.from_pretrained(base, **base_hub)
+        else:
+            tokenizer = AutoTokenizer.from_pretrained(name, **hub)
+        loader = AutoModelForImageTextToText if config.model_type in _ONLY_WITH_VISION else AutoModelForCausalLM
+        model = loader.from_pretrained(base, **base_hub, **options)
+        if adapter:
+            model.load_adapter(name, adapter_kwargs=hub)
+        return model, tokenizer
 
 
 def lay_out_for_speed(model: PreTrainedModel) -> None:
@@ -40,9 +61,10 @@ def check_causal(config: PreTrainedConfig) -> None:
         raise ValueError(f"{config.model_type} is a masked language model; a causal one is needed")
 
 
-def _base_of(name: str) -> str:
-    adapter = find_adapter_config_file(name)
-    return read_json(Path(adapter))[0][1]["base_model_name_or_path"] if adapter else name
+def _adapter_config(name: str, hub: dict[str, Any]) -> dict[str, Any] | None:
+    """None for a whole model, even one that keeps an adapter in its folder: transformers loads those two together."""
+    path = None if (Path(name) / "config.json").is_file() else find_adapter_config_file(name, **hub)
+    return json.loads(Path(path).read_bytes()) if path else None
 
 
 def cache_argument(decoder: PreTrainedModel) -> str:

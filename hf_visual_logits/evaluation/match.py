@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from transformers import AutoModel, AutoTokenizer
 
 from ..data.written_forms import to_vist_form
-from ..scoring.loading import explaining_failure
+from ..scoring.hub import explaining_failure
 from ..scoring.placement import choose_device
 from .intervals import Measure, of_means
 

@@ -8,11 +8,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from .hub import HubOptions
+
 _TEXTS_PER_PASS = 16
 
 
 class OpenClipScorer:
-    def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, name: str, device: torch.device, dtype: torch.dtype, hub: HubOptions) -> None:
         architecture, weights, quick_gelu = name, None, False
         if name.startswith("open_clip:"):
             architecture, _, weights = name.removeprefix("open_clip:").partition("/")
@@ -22,7 +24,7 @@ class OpenClipScorer:
             quick_gelu = open_clip.get_pretrained_cfg(architecture, weights).get("quick_gelu", False)
         # Unlike create_model, this refuses to fall back on random weights.
         model, self._transform = open_clip.create_model_from_pretrained(
-            architecture, weights, force_quick_gelu=quick_gelu
+            architecture, weights, force_quick_gelu=quick_gelu, cache_dir=hub.get("cache_dir")
         )
         self.name = name
         self.logit_scale = float(model.logit_scale.detach().exp())

@@ -7,6 +7,7 @@ from PIL import Image
 from torch import Tensor
 from transformers import AutoConfig, AutoModel, AutoProcessor
 
+from .hub import HubOptions
 from .shared_prefix import embed_with_shared_prefixes
 
 Tokens = tuple[int, ...]
@@ -15,14 +16,14 @@ _TEXTS_PER_PASS = {"siglip": 16, "clip": 64}
 
 
 class TransformersScorer:
-    def __init__(self, name: str, device: torch.device, dtype: torch.dtype) -> None:
-        config = AutoConfig.from_pretrained(name)
+    def __init__(self, name: str, device: torch.device, dtype: torch.dtype, hub: HubOptions) -> None:
+        config = AutoConfig.from_pretrained(name, **hub)
         if config.model_type not in _TEXTS_PER_PASS:
             raise ValueError(f"it is a {config.model_type} model, not CLIP or SigLIP")
         self.name = name
-        self.model = AutoModel.from_pretrained(name, config=config, dtype=dtype, device_map=device).eval()
+        self.model = AutoModel.from_pretrained(name, config=config, dtype=dtype, device_map=device, **hub).eval()
         self.logit_scale = float(self.model.logit_scale.detach().float().exp())
-        self._processor = AutoProcessor.from_pretrained(name)
+        self._processor = AutoProcessor.from_pretrained(name, **hub)
         self._family = config.model_type
         self._context = config.text_config.max_position_embeddings
 
