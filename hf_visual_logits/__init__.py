@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .data.photos import PhotoEmbedding
     from .decoding.planner import VisualPlanner
     from .evaluation.evaluate import evaluate
     from .scoring.loading import load_scorer
@@ -22,6 +23,7 @@ __all__ = [
     "ARELTrainingArguments",
     "ContrastiveTrainer",
     "ContrastiveTrainingArguments",
+    "PhotoEmbedding",
     "RewardModel",
     "Scorer",
     "Story",
@@ -38,6 +40,7 @@ _MODULES = {
     "ARELTrainingArguments": ".training.arel",
     "ContrastiveTrainer": ".training.contrastive",
     "ContrastiveTrainingArguments": ".training.contrastive",
+    "PhotoEmbedding": ".data.photos",
     "RewardModel": ".scoring.reward",
     "Scorer": ".scoring.scorer",
     "Story": ".telling.story",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from . import compare, demo, evaluate, export, retell, tell, train
-from .messages import one_line
+from .messages import one_line, print_any_character
 
 _COMMANDS = {
     "demo": demo,
@@ -20,6 +20,7 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    print_any_character()
     parser = argparse.ArgumentParser(prog="hf-visual-logits", description="Tell stories from photos.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -1,6 +1,13 @@
 """How the commands print: messages to standard error, tables to standard output."""
 
+import io
 import sys
+
+
+def print_any_character() -> None:
+    """Output that goes to a file or a pipe is UTF-8, like all our files. A terminal gets escapes for what it lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
 
 
 def say(message: str) -> None:

@@ -3,125 +3,142 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import telling
-from .messages import one_line, say
-from .options import count
+from .messages import say
+from .options import add_albums_arguments, count, numbered_note, wants_albums
 from .streaming import StoryPrinter
 
 if TYPE_CHECKING:
+    from ..data.library import Library
     from ..scoring.scorer import Scorer
+    from ..telling.picking import Picks
     from ..telling.story import Story
 
 _PHOTOS_FROM_A_FOLDER = 8
+_NOT_FOR_ALBUMS = {
+    "photos": "an albums file is told as it stands",
+    "by_time": "an albums file is told as it stands",
+    "note": 'give each album its "notes" in the albums file',
+    "title": 'give each album its "title" in the albums file',
+    "save": "the albums' stories go to --output",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", type=Path, metavar="PHOTO|FOLDER")
+    add = parser.add_argument
+    add("paths", nargs="*", type=Path, metavar="PHOTO|FOLDER")
     how_many = parser.add_mutually_exclusive_group().add_argument
-    how_many(
-        "--photos",
-        type=count,
-        metavar="N",
-        help=f"pick N varied photos (default for a folder: {_PHOTOS_FROM_A_FOLDER})",
+    how_many("--photos", type=count, metavar="N", help=f"pick N photos (default for a folder: {_PHOTOS_FROM_A_FOLDER})")
+    how_many("--all", action="store_true", help="take every photo of the folder and its subfolders")
+    add("--by-time", action="store_true", help="order the photos by the time taken, not by name")
+    add(
+        "--note",
+        type=numbered_note,
+        action="append",
+        default=[],
+        metavar="N=TEXT",
+        help="what the story's Nth photo shows, in your words; photos count from 1",
     )
-    how_many("--all", action="store_true", help="take every photo of the folder")
-    parser.add_argument("--by-time", action="store_true", help="order the photos by the time taken, not by name")
-
-    add = parser.add_argument_group("many albums").add_argument
-    add("--albums", type=Path, metavar="FILE", help="JSON Lines, or VIST's story-in-sequence file")
-    add("--images", type=Path, metavar="FOLDER", help="where a VIST file's photos are")
-    add("--output", type=Path, metavar="FILE", help="the stories file; a stopped job goes on from it")
-    add("--overwrite", action="store_true", help="start the stories file afresh")
-    add("--batch-size", type=count, default=1, metavar="N", help="albums told at once (default: 1)")
+    add("--title", metavar="TEXT")
+    add("--save", type=Path, metavar="STORY.json", help="keep the story, for retell and export")
+    add_albums_arguments(parser)
     telling.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if bool(args.paths) == bool(args.albums):
-        raise ValueError("give photos, a folder, or --albums FILE with --output FILE")
-    if args.albums:
-        from .tell_albums import tell_albums
+    if not wants_albums(args):
+        _tell_one(args)
+        return 0
+    for name, advice in _NOT_FOR_ALBUMS.items():
+        if getattr(args, name):
+            raise ValueError(f"--{name.replace('_', '-')} is for one story; {advice}")
+    from .tell_albums import tell_albums
 
-        return tell_albums(args)
-    if args.output or args.images:
-        raise ValueError("--output and --images go with --albums; for one story, redirect what is printed")
+    return tell_albums(args, telling.Teller)
 
+
+def _tell_one(args: argparse.Namespace) -> None:
+    from ..data.library import read_library
+    from ..data.photos import load_photo
     from ..data.story_log import check_outputs
 
-    photos, most = _photos(args)
-    check_outputs([args.html], photos)
-    if len(photos) > most:
-        photos = _readable(photos)
-    else:
-        _check(photos)
-    teller = telling.Teller(args)
-    if len(photos) > most:
-        photos = _pick(photos, most, teller.storyteller.scorer)
+    library = read_library(args.paths, args.by_time)
+    paths = [photo.path for photo in library.photos]
+    has_folder = any(path.is_dir() for path in args.paths)
+    most = min(len(paths), args.photos or (_PHOTOS_FROM_A_FOLDER if has_folder and not args.all else len(paths)))
+    check_outputs([args.html, args.save], paths)
+    _check_notes(args.note, most)
+    if most == len(paths):  # With no photo to spare, a broken one is an error, and one that needs no model.
+        for path in paths:
+            load_photo(path)
 
+    teller = telling.Teller(args)
+    picks = _pick(library, teller.storyteller.scorer, most)
+    _check_notes(args.note, len(picks.photos))
+    given = dict(args.note)
+    notes = [given.get(number, note) or None for number, note in enumerate(picks.notes, 1)]
+    own = {name: value for name, value in {"notes": any(notes) and notes, "title": args.title}.items() if value}
     printer = StoryPrinter()
-    story = teller.tell(photos, on_text=printer.update if sys.stdout.isatty() and not args.json else None)
-    title = photos[0].absolute().parent.name if len(args.paths) == 1 and args.paths[0].is_dir() else "A photo story"
-    if args.json:
-        print(json.dumps(teller.row(title, story)))
-    else:
-        printer.finish(story.text)
-    wrap_up(story, title, args.html)
-    return 0
+    on_text = printer.update if sys.stdout.isatty() and not args.json else None
+    story = picks.in_chapters(teller.tell(list(picks.photos), on_text=on_text, **own))
+
+    name = args.paths[0].resolve().name if has_folder and len(args.paths) == 1 else ""
+    story = _named(story, name)
+    try:
+        if args.json:
+            print(json.dumps(story.as_json(story.id or story.title)))
+        else:
+            printer.finish(story.text)
+    finally:  # A closed pipe must not cost the files, nor a full disk the printed story.
+        if args.save:
+            story.save(args.save)
+            say(f"The story is saved in {args.save}.")
+        wrap_up(story, story.title, args.html)
 
 
 def wrap_up(story: "Story", title: str, html: Path | None) -> None:
     if not story.finished:
         say("This story is not whole: it was cut short by the token limit.")
     if html:
+        from ..data.whole_writes import write_whole
         from ..report.storyboard import storyboard_page
 
-        html.write_text(storyboard_page({title: story}), "utf-8")
+        write_whole(html, storyboard_page({title: story}).encode(errors="replace"))
         say(f"The storyboard is in {html}.")
 
 
-def _photos(args: argparse.Namespace) -> tuple[list[Path], int]:
-    """All photos that were named, and how many of them to tell."""
-    from ..data.folders import by_time_taken, list_photos
-
-    photos = [photo for path in args.paths for photo in (list_photos(path) if path.is_dir() else [path])]
-    has_folder = any(path.is_dir() for path in args.paths)
-    most = args.photos or (_PHOTOS_FROM_A_FOLDER if has_folder and not args.all else len(photos))
-    return by_time_taken(photos) if args.by_time else photos, most
-
-
-def _check(photos: list[Path]) -> None:
-    from ..data.photos import load_photo
-
-    for photo in photos:
-        load_photo(photo)
+def _check_notes(notes: list[tuple[int, str]], photos: int) -> None:
+    numbers = [number for number, _ in notes]
+    for number in numbers:
+        if number > photos:
+            raise ValueError(f"--note {number}: the story has only {photos} photo{'s' * (photos > 1)}")
+        if numbers.count(number) > 1:
+            raise ValueError(f"--note {number} is given twice")
 
 
-def _readable(photos: list[Path]) -> list[Path]:
-    """Where there are photos to spare, a broken one is named and passed over."""
-    readable = []
-    for photo in photos:
-        try:
-            _check([photo])
-            readable.append(photo)
-        except (OSError, ValueError) as error:
-            say(f"Passed over {one_line(error)}")
-    if not readable:
-        raise ValueError("none of these photos can be read")
-    return readable
-
-
-def _pick(photos: list[Path], most: int, scorer: "Scorer") -> list[Path]:
-    import torch
+def _pick(library: "Library", scorer: "Scorer", most: int) -> "Picks":
     from tqdm.auto import tqdm
 
-    from ..scoring.scorer import photo_embeddings
-    from ..scoring.selection import choose_varied
+    from ..telling.picking import pick_photos
 
-    looked_at = tqdm(photos, desc="Looking at the photos", unit="photo", disable=None)
-    embeddings = torch.cat([photo_embeddings(scorer, [photo]) for photo in looked_at])
-    picked = [photos[index] for index in choose_varied(embeddings, most)]
-    say(f"Picked {len(picked)} of {len(photos)} photos: {', '.join(photo.name for photo in picked)}")
-    return picked
+    total = len(library.photos)
+    with tqdm(total=total, desc="Looking at the photos", unit="photo", disable=most == total or None) as bar:
+        picks = pick_photos(library, scorer, most, on_progress=lambda seen, _: bar.update(seen - bar.n))
+    for reason in picks.broken.values():
+        say(f"Passed over {reason}")
+    if most < total:
+        say(f"Picked {len(picks.photos)} of {picks.out_of} photos: {', '.join(picks.names)}")
+    for remark in picks.remarks:
+        say(remark)
+    return picks
+
+
+def _named(story: "Story", folder: str) -> "Story":
+    """The folder's name is the story's id in a stories file, and its title where it has no better one."""
+    from ..telling.story import UNTITLED
+
+    return replace(story, id=folder or UNTITLED, title=folder if folder and story.title == UNTITLED else story.title)

@@ -1,77 +1,121 @@
-"""`tell --albums`: a long job that can be stopped, resumed and split between processes."""
+"""`tell --albums` and `caption --albums`: a long job that can be stopped, resumed and split between processes."""
 
 import argparse
 import json
-from collections.abc import Iterator
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
 from tqdm.auto import tqdm
 
-from ..data.albums import Album, read_albums, with_whole_photos
+from ..data.albums import Album, photos_digest, read_albums, with_whole_photos
 from ..data.story_log import check_outputs, locked_log
+from ..data.whole_writes import write_whole
 from ..report.storyboard import storyboard_page
 from ..telling.story import Sentence, Story
 from .messages import one_line, say
-from .telling import Teller
 
-# An album's story, or why it has none.
-Outcome = tuple[Album, Story | str]
+Row = dict[str, Any]
 
 _FAILURES_NAMED = 20
 
 
-def tell_albums(args: argparse.Namespace) -> int:
+class AlbumTeller(Protocol):
+    made_with: dict[str, Any]
+
+    def tell_many(self, albums: list[Album]) -> list[Story]: ...
+
+
+@dataclass(frozen=True)
+class _Told:
+    story: Story
+    told_from: Row  # what the albums file gave, so that a later run can see whether it has changed
+
+
+# An album's story, or why it has none.
+Outcome = tuple[Album, _Told | str]
+
+
+def tell_albums(args: argparse.Namespace, load_teller: Callable[[argparse.Namespace], AlbumTeller]) -> int:
     albums = _albums(args)
     processes = PartialState(cpu=not torch.accelerator.is_available())
     with ExitStack() as stack:
         # The first process alone reads and writes the output. The others hand it their stories.
         log = stack.enter_context(locked_log(args.output)) if processes.is_main_process else None
-        teller = Teller(args)
-        if log and args.overwrite:
-            log.clear()
-        (earlier,) = broadcast_object_list([log.resume(teller.made_with) if log else None])
-        waiting = [album for album in albums if album.id not in earlier]
+        teller = load_teller(args)
+        earlier = log.resume(teller.made_with) if log and not args.overwrite else {}
+        kept = {album.id: row for album in albums if (row := earlier.get(album.id)) and _is_current(row, album)}
+        (done,) = broadcast_object_list([set(kept)])
+        waiting = [album for album in albums if album.id not in done]
         outcomes = _outcomes(waiting, teller, args.batch_size, processes)
         if not log:
-            return int(any([isinstance(story, str) for _, story in outcomes]))  # noqa: C419 - all must be told
+            return int(any([isinstance(outcome, str) for _, outcome in outcomes]))  # noqa: C419 - all must be told
 
+        _say_what_is_odd(albums, changed=[album.id for album in waiting if album.id in earlier])
         told, failed = {}, 0
-        for album, story in tqdm(outcomes, total=len(albums), initial=len(albums) - len(waiting), unit="album"):
-            if isinstance(story, Story):
-                log.append(row := teller.row(album.id, story))
-                told[album.id] = story
+        for album, outcome in tqdm(outcomes, total=len(albums), initial=len(done), unit="album"):
+            if isinstance(outcome, _Told):
+                log.append(row := {**outcome.story.as_json(album.id), "told_from": outcome.told_from})
+                told[album.id] = outcome.story
                 if args.json:
                     print(json.dumps(row), flush=True)
             elif (failed := failed + 1) <= _FAILURES_NAMED:
-                say(f"\nSkipped album {album.id}: {story}")
+                say(f"\nSkipped album {album.id}{', whose old story stays' * (album.id in earlier)}: {outcome}")
 
-    say(f"Told {len(told)} of {len(albums)} albums; {len(albums) - len(waiting)} told before; {failed} skipped.")
+    say(f"Told {len(told)} of {len(albums)} albums; {len(done)} told before; {failed} skipped.")
     if cut_short := [id for id, story in told.items() if not story.finished]:
         say(f"Cut short by the token limit: {', '.join(cut_short)}.")
     if failed:
         say("This is a partial run, not comparable with published figures. The same command tries the rest again.")
     if args.html:
-        args.html.write_text(storyboard_page(dict(_all_stories(albums, told, earlier))), "utf-8")
+        write_whole(args.html, storyboard_page(dict(_all_stories(albums, told, kept))).encode(errors="replace"))
     return int(failed > 0)
 
 
 def _albums(args: argparse.Namespace) -> list[Album]:
-    if not args.output:
-        raise ValueError("--albums needs --output FILE")
-    if args.photos or args.by_time:
-        raise ValueError("--photos and --by-time are for a folder; an albums file is told as it stands")
     albums = read_albums(args.albums, args.images)
     if not any(album.images for album in albums):
-        raise ValueError(f"{args.albums} names no photo files; for a VIST file, give their folder as --images")
+        raise ValueError(f"{args.albums} names no photo files; for a VIST or COCO file, give their folder as --images")
     check_outputs([args.output, args.html], [args.albums, *(photo for album in albums for photo in album.images)])
     return albums
 
 
-def _outcomes(albums: list[Album], teller: Teller, batch_size: int, processes: PartialState) -> Iterator[Outcome]:
+def _is_current(row: Row, album: Album) -> bool:
+    """Whether the story was told from the photos and words that the album has now."""
+    if "told_from" not in row:
+        return _fits(row, album)
+    for images in (album.images, *album.other_sequences):
+        with suppress(OSError):
+            if row["told_from"] == _told_from(replace(album, images=images)):
+                return True
+    return False
+
+
+def _fits(row: Row, album: Album) -> bool:
+    """Version 0.1 recorded nothing of an album, and took no words from it. Only the number of photos can be checked."""
+    is_paced = row.get("finished") and row["made_with"].get("settings", {}).get("sentences_per_image")
+    photos = len({sentence["image"] for sentence in row.get("sentences", [])})
+    return album.options.keys() <= {"title"} and not (is_paced and photos not in (0, len(album.images)))
+
+
+def _told_from(album: Album) -> Row:
+    return {"photos": photos_digest(album), **album.options}
+
+
+def _say_what_is_odd(albums: list[Album], changed: list[str]) -> None:
+    if changed:
+        say(f"These albums have changed since they were told, and are told again: {', '.join(changed)}.")
+    for album in [album for album in albums if album.ignored][:_FAILURES_NAMED]:
+        for key in album.ignored:
+            form = "a text or null for each photo, or texts by file name or number" if key == "notes" else "text"
+            say(f'Album {album.id}: "{key}" is not used, since it is not {form}.')
+
+
+def _outcomes(albums: list[Album], teller: AlbumTeller, batch_size: int, processes: PartialState) -> Iterator[Outcome]:
     """In the file's order. Each process takes whole batches, so the stories are those of a single process."""
     batches = [albums[at : at + batch_size] for at in range(0, len(albums), batch_size)]
     for at in range(0, len(batches), processes.num_processes):
@@ -79,25 +123,22 @@ def _outcomes(albums: list[Album], teller: Teller, batch_size: int, processes: P
             yield from gather_object([outcome for batch in share for outcome in _tell(batch, teller)])
 
 
-def _tell(batch: list[Album], teller: Teller) -> list[Outcome]:
-    outcomes: dict[str, Story | str] = {}
-    whole = []
-    for album in batch:
-        try:
-            whole.append(with_whole_photos(album))
-        except (OSError, ValueError) as error:
-            outcomes[album.id] = one_line(error)
-    if whole:
-        outcomes |= zip((album.id for album in whole), teller.tell_many([album.images for album in whole]), strict=True)
-    return [(album, outcomes[album.id]) for album in batch]
+def _tell(batch: list[Album], teller: AlbumTeller) -> list[Outcome]:
+    """A batch that fails is told an album at a time, so that only the bad one is lost."""
+    try:
+        whole = list(map(with_whole_photos, batch))
+        sources = list(map(_told_from, whole))
+        return list(zip(batch, map(_Told, teller.tell_many(whole), sources), strict=True))
+    except (OSError, ValueError) as error:
+        if len(batch) == 1:
+            return [(batch[0], one_line(error))]
+    return [outcome for album in batch for outcome in _tell([album], teller)]
 
 
-def _all_stories(
-    albums: list[Album], told: dict[str, Story], earlier: dict[str, dict[str, Any]]
-) -> Iterator[tuple[str, Story]]:
+def _all_stories(albums: list[Album], told: dict[str, Story], kept: dict[str, Row]) -> Iterator[tuple[str, Story]]:
     """A stories file keeps no record of the decoding, so an earlier run's words cannot be opened."""
     for album in albums:
-        if row := earlier.get(album.id):
+        if row := kept.get(album.id):
             photos = with_whole_photos(album).images
             sentences = tuple(
                 Sentence(s["text"], s["image"], photos[min(s["image"], len(photos) - 1)]) for s in row["sentences"]

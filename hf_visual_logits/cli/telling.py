@@ -1,8 +1,10 @@
-"""What `tell` and `demo` share: the options that make a story, and the teller that they describe."""
+"""What the commands that write share: the options that make a story, and the teller that they describe."""
 
 import argparse
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,9 @@ from .messages import quieten_libraries
 from .options import count, seed
 
 if TYPE_CHECKING:
+    from ..data.albums import Album
     from ..telling.story import Story
+    from ..telling.storyteller import Storyteller
 
 _BEST_OF = 4
 
@@ -31,7 +35,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reward", type=Path, metavar="DIR", help="keep the sampled story that this reward model ranks first")
     add("--best-of", type=count, metavar="N", help=f"stories to sample for --reward (default: {_BEST_OF})")
     add("--max-new-tokens", type=count, metavar="N", help="by default, enough for every photo")
+    add_model_arguments(parser)
 
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the story as one row of a stories file")
+    add("--html", type=Path, metavar="FILE", help="also write a storyboard")
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("models").add_argument
     add("--model", default=DEFAULT_MODEL, help="a hub id or a folder (default: %(default)s)")
     add("--scorer", default=DEFAULT_SCORER, help="(default: %(default)s)")
@@ -42,40 +53,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
     add("--scorer-device", metavar="DEVICE", help="(default: --device)")
 
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print the story as one row of a stories file")
-    add("--html", type=Path, metavar="FILE", help="also write a storyboard")
+
+def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | None = None) -> "Storyteller":
+    """From the options of `add_model_arguments`. What can be refused is refused before a model loads."""
+    settings = dict(map(_setting, args.set))
+    quieten_libraries()
+    from ..decoding.settings import settings_for
+    from ..scoring.loading import load_scorer
+    from ..telling.storyteller import Storyteller
+
+    settings_for(args.preset, settings)
+    scorer = (
+        load_scorer(args.scorer, device=args.scorer_device, dtype=args.dtype) if args.scorer_device else args.scorer
+    )
+    return Storyteller.from_pretrained(
+        args.model,
+        scorer=scorer,
+        preset=args.preset,
+        names=names,
+        device=args.device,
+        dtype=args.dtype,
+        device_map=args.device_map,
+        **settings,
+    )
 
 
 class Teller:
-    """A `Storyteller` with the command line's options. What can be refused is refused before a model loads."""
+    """A `Storyteller` with the command line's options."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         if args.best_of and not args.reward:
             raise ValueError("--best-of needs --reward DIR")
-        settings, names = dict(map(_setting, args.set)), _names(args.names)
+        names = _names(args.names)
         quieten_libraries()
-        from ..decoding.settings import settings_for
-        from ..scoring.loading import load_scorer
         from ..scoring.reward import RewardModel
-        from ..telling.storyteller import Storyteller
 
-        settings_for(args.preset, settings)
-        self._args = args
+        self._record = bool(args.html)
         self._reward = RewardModel.load(args.reward) if args.reward else None
-        scorer = (
-            load_scorer(args.scorer, device=args.scorer_device, dtype=args.dtype) if args.scorer_device else args.scorer
-        )
-        self.storyteller = Storyteller.from_pretrained(
-            args.model,
-            scorer=scorer,
-            preset=args.preset,
-            names=names,
-            device=args.device,
-            dtype=args.dtype,
-            device_map=args.device_map,
-            **settings,
-        )
+        self.storyteller = load_storyteller(args, names)
         self._options = {"instruction": args.instruction, "opening": args.opening, "seed": args.seed}
         if args.max_new_tokens:
             self._options["max_new_tokens"] = args.max_new_tokens
@@ -88,19 +103,31 @@ class Teller:
                 "best_of": args.best_of or _BEST_OF,
             }
 
-    def tell(self, photos: Any, **options: Any) -> "Story":
-        options = {**self._options, "record": bool(self._args.html)} | ({} if self._reward else options)
+    def tell(self, photos: Any, on_text: Callable[[str], Any] | None = None, **own: Any) -> "Story":
+        """`own` are this story's notes and title, and its instruction or opening in place of the command's."""
+        options = {**self._options, "record": self._record, **own}
         if self._reward:
-            return self.storyteller.tell_best(photos, self._reward, self.made_with["best_of"], **options)
-        return self.storyteller.tell(photos, **options)
+            story = self.storyteller.tell_best(photos, self._reward, self.made_with["best_of"], **options)
+        else:
+            story = self.storyteller.tell(photos, on_text=on_text, **options)
+        return self._stamped(story, own)
 
-    def tell_many(self, albums: list[Any]) -> list["Story"]:
-        if self._reward:
-            return list(map(self.tell, albums))
-        return self.storyteller.tell_many(albums, record=bool(self._args.html), batch_size=len(albums), **self._options)
+    def tell_many(self, albums: list["Album"]) -> list["Story"]:
+        if self._reward or len(albums) == 1:
+            return [self.tell(album.images, **album.options) for album in albums]
+        names = {name for album in albums for name in album.options}
+        each = {name: [album.options.get(name, self._options.get(name)) for album in albums] for name in names}
+        stories = self.storyteller.tell_many(
+            [album.images for album in albums], record=self._record, batch_size=len(albums), **self._options | each
+        )
+        return [self._stamped(story, album.options) for story, album in zip(stories, albums, strict=True)]
 
     def row(self, id: str, story: "Story") -> dict[str, Any]:
-        return {**story.as_json(id), "made_with": self.made_with}
+        return story.as_json(id)
+
+    def _stamped(self, story: "Story", own: dict[str, Any]) -> "Story":
+        """With the command's own record of its making, which a resumed job is held against."""
+        return replace(story, made_with=self.made_with | {name: own[name] for name in own if name in self.made_with})
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -1,4 +1,4 @@
-"""Reading stories files: our JSON Lines, or AREL's `{album_id: [story]}`."""
+"""Reading stories files: our JSON Lines, COCO's results, or AREL's `{album_id: [story]}`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .albums import Album
+from .coco import is_coco_results, results_as_stories
 from .sentences import split_sentences
 from .text_files import fold_keys, read_json, rows_by_id
 
@@ -39,6 +40,8 @@ def spread(sentences: Sequence[str], photos: int) -> list[tuple[str, int]]:
 
 def read_stories(path: Path) -> dict[str, ToldStory]:
     rows = read_json(path)
+    if is_coco_results(rows):
+        rows = results_as_stories(rows)
     if len(rows) == 1 and not {"id", "story"} & set(fold_keys(rows[0][1])):
         stories = {id.strip(): _from_arel(value, f"{path}, album {id}") for id, value in rows[0][1].items()}
     else:

@@ -72,19 +72,19 @@ def rows_by_id(rows: Rows) -> dict[str, tuple[str, dict[str, Any]]]:
     found: dict[str, tuple[str, dict[str, Any]]] = {}
     for where, raw in rows:
         row = fold_keys(raw)
-        if (id := _read_id(row, where)) in found:
+        if (id := read_id(row, where)) in found:
             raise ValueError(f"{where}: the id {id!r} is repeated from {found[id][0].rpartition(', ')[2]}")
         found[id] = where, row
     return found
 
 
-def _read_id(row: dict[str, Any], where: str) -> str:
+def read_id(row: dict[str, Any], where: str, key: str = "id") -> str:
     """A row's id as text, so that 7 and "7" name the same album."""
-    value = row.get("id")
+    value = row.get(key)
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
-        raise ValueError(f'{where}: "id" must be text or a whole number, found {value!r}')
+        raise ValueError(f'{where}: "{key}" must be text or a whole number, found {value!r}')
     return str(value).strip()
 
 

@@ -8,9 +8,9 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..data.photos import Photo, load_photo
+from ..data.photos import Photo, PhotoEmbedding, load_photo
 
-_PHOTOS_PER_PASS = 8
+PHOTOS_PER_PASS = 8
 
 
 @runtime_checkable
@@ -33,14 +33,28 @@ class Scorer(Protocol):
 @torch.no_grad()
 def photo_embeddings(scorer: Scorer, photos: Sequence[Photo]) -> Tensor:
     """[photos, width], of unit length and on the CPU. Only a few photos are in memory at a time."""
-    batches = (photos[at : at + _PHOTOS_PER_PASS] for at in range(0, len(photos), _PHOTOS_PER_PASS))
-    return torch.cat([_unit(scorer.embed_images([load_photo(photo) for photo in batch])) for batch in batches])
+    rows = {at: _given(scorer, photo) for at, photo in enumerate(photos) if isinstance(photo, PhotoEmbedding)}
+    waiting = [at for at in range(len(photos)) if at not in rows]
+    for start in range(0, len(waiting), PHOTOS_PER_PASS):
+        batch = waiting[start : start + PHOTOS_PER_PASS]
+        rows.update(zip(batch, _unit(scorer.embed_images([load_photo(photos[at]) for at in batch])), strict=True))
+    if len(waiting) < len(photos):
+        width = len(rows[waiting[0]]) if waiting else text_embeddings(scorer, ["a photo"]).shape[1]
+        if wrong := [len(row) for row in rows.values() if len(row) != width]:
+            raise ValueError(f"a PhotoEmbedding has {wrong[0]} numbers, but the scorer {scorer.name} gives {width}")
+    return torch.stack([rows[at] for at in range(len(photos))])
 
 
 @torch.no_grad()
 def text_embeddings(scorer: Scorer, texts: Sequence[str]) -> Tensor:
     """[texts, width], of unit length and on the CPU."""
     return _unit(scorer.embed_texts(texts))
+
+
+def _given(scorer: Scorer, photo: PhotoEmbedding) -> Tensor:
+    if photo.scorer not in (None, scorer.name):
+        raise ValueError(f"a PhotoEmbedding was made by {photo.scorer}, but the scorer is {scorer.name}")
+    return _unit(torch.from_numpy(photo.vector))
 
 
 def _unit(embeddings: Tensor) -> Tensor:

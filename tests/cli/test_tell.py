@@ -1,4 +1,6 @@
 import errno
+import gzip
+import io
 import json
 import os
 import subprocess
@@ -7,6 +9,7 @@ import sys
 import pytest
 from PIL import Image
 
+from hf_visual_logits.cli.main import main
 from hf_visual_logits.cli.streaming import StoryPrinter
 from hf_visual_logits.data.story_log import locked_log
 from tests import tiny
@@ -19,8 +22,12 @@ def tell_albums(command, albums_file, tiny_options, tmp_path):
     )
 
 
+def rows_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
 def ids_in(path):
-    return [json.loads(line)["id"] for line in path.read_text().splitlines()]
+    return [row["id"] for row in rows_in(path)]
 
 
 def test_json_is_a_row_of_a_stories_file(command, albums_file, tiny_options, tmp_path):
@@ -74,6 +81,9 @@ def test_a_terminal_gets_the_story_as_it_is_written(capsys):
         (["--scorer", "./no/such/scorer"], "cannot load the scorer"),
         (["--device", "toaster"], "'toaster' is not available"),
         (["--instruction", "As a pirate."], "cannot follow an instruction"),
+        (["--note", "2=Leo"], "only 1 photo"),
+        (["--note", "1=Leo", "--note", "1=Ada"], "given twice"),
+        (["--save", "no/such/folder/story.json"], "its folder does not exist"),
         (["--best-of", "3"], "needs --reward"),
         (["--reward", "."], "cannot load the reward model"),
     ],
@@ -165,3 +175,42 @@ def test_two_processes_write_the_file_that_one_does(tell_albums, albums_file, ti
     arguments = ["tell", "--albums", albums_file, "--output", tmp_path / "two.jsonl", "--seed", "2", *tiny_options]
     subprocess.run([*launch, "hf_visual_logits", *arguments], check=True)
     assert (tmp_path / "two.jsonl").read_bytes() == (tmp_path / "out.jsonl").read_bytes()
+
+
+def test_an_album_whose_photos_changed_is_told_again_in_its_place(tell_albums, tmp_path):
+    tell_albums()
+    before = rows_in(tmp_path / "out.jsonl")
+    (tmp_path / "ocean.png").unlink()
+    status, _, err = tell_albums()
+    assert status == 1 and "album b, whose old story stays" in err and rows_in(tmp_path / "out.jsonl") == before
+    tiny.photo("grass").save(tmp_path / "ocean.png")
+    status, _, err = tell_albums()
+    assert status == 0 and "told again: b." in err
+    assert [new == old for new, old in zip(rows_in(tmp_path / "out.jsonl"), before, strict=True)] == [True, False, True]
+
+
+def test_overwrite_keeps_the_old_stories_until_there_is_a_new_one(tell_albums, tmp_path):
+    (tmp_path / "out.jsonl").write_text("a week's work")
+    status, _, err = tell_albums("--overwrite", "--set", "lexicon=typo.txt")
+    assert status == 1 and "typo.txt" in err and (tmp_path / "out.jsonl").read_text() == "a week's work"
+
+
+def test_an_empty_folder_fails_its_own_album_alone(tell_albums, albums_file, tmp_path):
+    (tmp_path / "empty").mkdir()
+    albums_file.write_text('{"id": "e", "images": "empty"}\n{"id": "f", "images": ["grass.png"], "notes": 3}')
+    status, _, err = tell_albums("--batch-size", 2)
+    assert status == 1 and "album e" in err and "no photos" in err and '"notes" is not used' in err
+    assert ids_in(tmp_path / "out.jsonl") == ["f"]
+
+
+def test_a_story_reaches_a_file_whatever_the_systems_code_page(albums_file, tiny_options, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="cp1252"))
+    arguments = [tmp_path / "grass.png", "--opening", "Łódź 海", "--html", tmp_path / "a.html", *tiny_options]
+    assert main(["tell", *map(str, arguments)]) == 0
+    sys.stdout.flush()
+    assert written.getvalue().decode().startswith("Łódź 海") and (tmp_path / "a.html").exists()
+
+
+def test_a_gzip_output_is_gzip(tell_albums, tmp_path):
+    assert tell_albums("--output", tmp_path / "out.jsonl.gz")[0] == 0
+    assert len(gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()).splitlines()) == 3

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -83,3 +84,48 @@ def test_published_stories_are_matched_by_the_flickr_album(tmp_path):
     (tmp_path / "arel.json").write_text('{"70": ["a"], "80": ["b"]}')
     matched = match_stories(tmp_path / "arel.json", read_albums(tmp_path / "a.jsonl"))
     assert (list(matched.stories), matched.missing, matched.extra) == (["1"], ["2"], ["80"])
+
+
+def test_cocos_captions_are_albums_and_its_results_are_stories(tmp_path):
+    images = [{"id": 42, "file_name": "0042.jpg"}, {"id": 7, "file_name": "0007.jpg"}]
+    notes = [{"id": 1, "image_id": 42, "caption": "A lawn. \n"}, {"id": 2, "image_id": 42, "caption": "Grass."}]
+    (path := tmp_path / "captions.json").write_text(json.dumps({"info": {}, "images": images, "annotations": notes}))
+    (tmp_path / "val2017").mkdir()
+    (tmp_path / "val2017" / "0042.jpg").touch()
+    for folder in (tmp_path, tmp_path / "val2017"):
+        assert read_albums(path, folder)[0].images == (tmp_path / "val2017" / "0042.jpg",)
+    albums = read_references(path)
+    assert [(album.id, album.references) for album in albums] == [("42", ("A lawn.", "Grass.")), ("7", ())]
+
+    (results := tmp_path / "results.json").write_text('[{"image_id": 42, "caption": "a lawn", "id": 1}]')
+    matched = match_stories(results, albums)
+    assert (matched.stories["42"].text, matched.missing) == ("a lawn", ["7"])
+
+    path.write_text(json.dumps({"images": images}))
+    assert [album.id for album in read_albums(path, tmp_path)] == ["42", "7"]
+    path.write_text(json.dumps({"images": images, "annotations": [{"image_id": 42, "bbox": []}]}))
+    with pytest.raises(ValueError, match='annotation 1: no "caption"'):
+        read_albums(path)
+
+
+@pytest.mark.parametrize("notes", [[None, " Leo\nswims"], {"2": "Leo swims"}, {"b.jpg": "Leo swims"}])
+def test_an_album_has_its_own_words(tmp_path, notes):
+    own = {"instruction": "Briefly.", "opening": "Once", "title": "Summer"}
+    (tmp_path / "a.jsonl").write_text(json.dumps({"id": 1, "images": ["ab.jpg", "x/b.jpg"], "notes": notes, **own}))
+    (album,) = read_albums(tmp_path / "a.jsonl")
+    assert (album.options, album.ignored) == ({**own, "notes": [None, "Leo swims"]}, ())
+
+
+@pytest.mark.parametrize("notes", ["from the old laptop", ["one of two"], {"3": "Leo"}])
+def test_an_albums_file_that_uses_these_keys_for_something_else_still_opens(tmp_path, notes):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"id": 1, "images": ["a.jpg", "b.jpg"], "notes": notes, "title": 7}))
+    (album,) = read_albums(tmp_path / "a.jsonl")
+    assert (album.options, album.ignored) == ({}, ("title", "notes"))
+
+
+def test_the_files_of_version_0_1_open():
+    formats = Path(__file__).parents[1] / "formats"
+    albums = read_albums(formats / "albums_0.1.jsonl")
+    assert [(album.id, len(album.images), len(album.references)) for album in albums] == [("a", 2, 1), ("b", 3, 1)]
+    story = match_stories(formats / "stories_0.1.jsonl", albums).stories["a"]
+    assert story.finished and [image for _, image in story.placed] == [0, 1]

@@ -1,0 +1,92 @@
+"""Photos as their owner keeps them: in order, in chapters, and with what the owner wrote about them."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import groupby, takewhile
+from pathlib import Path
+
+from .folders import list_photos
+from .photo_times import Taken, times_taken
+from .takeout import sidecars_of
+
+Place = str | os.PathLike[str]
+
+_CAMERA_FOLDER = re.compile(r"DCIM|\d{3}[A-Z_][A-Z0-9_]{4}")  # Such as 100APPLE, which is no name for a chapter.
+_DAY_BEGINS = timedelta(hours=4)  # A party that goes on past midnight stays in its day.
+
+
+@dataclass(frozen=True)
+class LibraryPhoto:
+    path: Path
+    name: str  # its path from the folder that holds all the photos, such as "day1/pier.jpg"
+    chapter: str  # its subfolder or its day; "" if it has neither
+    note: str | None
+    favourite: bool
+
+
+@dataclass(frozen=True)
+class Library:
+    photos: tuple[LibraryPhoto, ...]
+    has_chapters: bool  # False if there is only one, or if the photos' order goes back and forth between them
+    remarks: tuple[str, ...]  # what the owner should know about the order, as sentences
+
+
+def read_library(places: Place | Sequence[Place], by_time: bool = False) -> Library:
+    """The photos and folders in the order given, and each folder's photos by name, or else all by the time taken."""
+    given = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
+    if not given:
+        raise ValueError("an album needs at least one photo")
+    paths = [photo for place in given for photo in (list_photos(place) if place.is_dir() else [place])]
+    sidecars = sidecars_of(paths)
+    found = list(zip(paths, _names(paths, given), sidecars, times_taken(paths, sidecars), strict=True))
+    if by_time:
+        found.sort(key=lambda photo: photo[-1].time)
+
+    times = [taken for *_, taken in found]
+    folders = _folders([name for _, name, *_ in found]) if any(place.is_dir() for place in given) else []
+    ways = [chapters for chapters in (folders, _days(times)) if len(set(chapters)) > 1]
+    chapters = next(filter(_in_runs, ways), ways[0] if ways else [""] * len(found))
+    photos = tuple(
+        LibraryPhoto(path, name.as_posix(), chapter, sidecar.description, sidecar.favourite)
+        for (path, name, sidecar, _), chapter in zip(found, chapters, strict=True)
+    )
+    remarks = _about_file_times(times) if by_time else []
+    if folders and not by_time and not _in_runs(chapters):
+        remarks.append("In the order of their names the photos' days are mixed. Order them by time to get chapters.")
+    return Library(photos, bool(ways) and _in_runs(chapters), tuple(remarks))
+
+
+def _names(photos: list[Path], given: list[Path]) -> list[Path]:
+    try:
+        root = os.path.commonpath([(place if place.is_dir() else place.parent).absolute() for place in given])
+    except ValueError:  # They are on several drives.
+        return photos
+    return [photo.absolute().relative_to(root) for photo in photos]
+
+
+def _folders(names: list[Path]) -> list[str]:
+    """Each photo's subfolder, without what all of them share, such as "Takeout/Google Photos"."""
+    folders = [tuple(part for part in name.parent.parts if not _CAMERA_FOLDER.fullmatch(part)) for name in names]
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+    return [" / ".join(folder[shared:]) for folder in folders]
+
+
+def _days(times: list[Taken]) -> list[str]:
+    """A photo with no time of its own goes with the one before it."""
+    days = [None if taken.is_file_time else taken.time - _DAY_BEGINS for taken in times]
+    day = next(filter(None, days), None)
+    return [f"{day.day} {day:%B %Y}" if (day := own or day) else "" for own in days]
+
+
+def _in_runs(chapters: list[str]) -> bool:
+    return len(list(groupby(chapters))) == len(set(chapters))
+
+
+def _about_file_times(times: list[Taken]) -> list[str]:
+    if not (undated := sum(taken.is_file_time for taken in times)):
+        return []
+    some = f"{undated} of the {len(times)} photos" if undated < len(times) else "these photos"
+    return [f"Only file times could place {some}, so the order may be wrong: copying a file often changes its time."]

@@ -1,0 +1,115 @@
+"""From a folder of any size to the few photos whose story is told."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ..data.library import Library, LibraryPhoto, Place, read_library
+from ..data.photos import load_photo
+from ..data.sharpness import sharpness
+from ..scoring.scorer import PHOTOS_PER_PASS, Scorer, photo_embeddings
+from ..scoring.selection import choose_varied, shows_people
+from .story import Story
+
+_WORST_MERIT = 0.01  # Even a chapter of blurred photos has one to give.
+
+
+@dataclass(frozen=True)
+class Picks:
+    """`photos` are in the order of telling. `names` and `notes` have an entry for each, and `chapters` too or none."""
+
+    photos: tuple[Path, ...]
+    names: tuple[str, ...]  # with their subfolders, such as "day1/pier.jpg"
+    chapters: tuple[str, ...]
+    notes: tuple[str | None, ...]  # the owner's descriptions, from Google Takeout
+    out_of: int  # how many photos could be read
+    broken: dict[Path, str]  # why each of the others could not, in words that name it
+    remarks: tuple[str, ...]  # what the owner should know about the order
+
+    def in_chapters(self, story: Story) -> Story:
+        """The story of these photos, with their chapters."""
+        return replace(story, chapters=self.chapters)
+
+
+def pick_photos(
+    photos_or_folder: Place | Sequence[Place] | Library,
+    scorer: Scorer | None,
+    count: int | None,
+    *,
+    by_time: bool = False,
+    on_progress: Callable[[int, int], object] | None = None,
+) -> Picks:
+    """Up to `count` varied photos, spread over the subfolders or days. Sharp ones and people are preferred.
+
+    Args:
+        scorer: Not needed if there are no more photos than `count`, since all are then taken.
+        count: None takes every photo that can be read.
+        by_time: Order the photos by the time taken, not by name. A `Library` is already in order.
+        on_progress: Called with how many photos have been looked at, and how many there are.
+    """
+    if count is not None and count < 1:
+        raise ValueError(f"count must be at least 1, not {count}")
+    library = photos_or_folder if isinstance(photos_or_folder, Library) else read_library(photos_or_folder, by_time)
+    must_choose = count is not None and len(library.photos) > count
+    if must_choose and scorer is None:
+        raise ValueError(f"picking {count} of {len(library.photos)} photos needs a scorer")
+
+    survey = _Survey(scorer if must_choose else None)
+    for at in range(0, len(library.photos), PHOTOS_PER_PASS):
+        survey.look_at(library.photos[at : at + PHOTOS_PER_PASS])
+        if on_progress:
+            on_progress(min(at + PHOTOS_PER_PASS, len(library.photos)), len(library.photos))
+    if not survey.readable:
+        first = next(iter(survey.broken.values()))
+        raise ValueError(first if len(survey.broken) == 1 else f"none of these photos can be read, such as {first}")
+
+    picked = survey.best(count or len(survey.readable))
+    chapters = tuple(photo.chapter for photo in picked)
+    return Picks(
+        photos=tuple(photo.path for photo in picked),
+        names=tuple(photo.name for photo in picked),
+        chapters=chapters if library.has_chapters and len(set(chapters)) > 1 else (),
+        notes=tuple(photo.note for photo in picked),
+        out_of=len(survey.readable),
+        broken=survey.broken,
+        remarks=library.remarks,
+    )
+
+
+class _Survey:
+    """What is kept of each photo once its pixels are dropped. Without a scorer, only whether it can be read."""
+
+    def __init__(self, scorer: Scorer | None) -> None:
+        self.readable: list[LibraryPhoto] = []
+        self.broken: dict[Path, str] = {}
+        self._scorer = scorer
+        self._embeddings: list[Tensor] = []
+        self._sharpness: list[float] = []
+
+    def look_at(self, photos: Sequence[LibraryPhoto]) -> None:
+        images = []
+        for photo in photos:
+            try:
+                images.append(load_photo(photo.path))
+                self.readable.append(photo)
+            except OSError as error:
+                self.broken[photo.path] = f"{photo.path}: {error.strerror}"
+            except ValueError as error:
+                self.broken[photo.path] = str(error)
+        if self._scorer is not None and images:
+            self._embeddings.append(photo_embeddings(self._scorer, images))
+            self._sharpness += map(sharpness, images)
+
+    def best(self, count: int) -> list[LibraryPhoto]:
+        if self._scorer is None or len(self.readable) <= count:
+            return self.readable
+        embeddings = torch.cat(self._embeddings)
+        is_dear = torch.tensor([photo.favourite or bool(photo.note) for photo in self.readable])
+        # A photo of people counts double, and so does one that its owner has described or starred.
+        interest = (1 + shows_people(self._scorer, embeddings)) * (1 + is_dear)
+        merit = torch.tensor(self._sharpness).clamp(min=_WORST_MERIT) * interest
+        chosen = choose_varied(embeddings, count, merit, [photo.chapter for photo in self.readable])
+        return [self.readable[index] for index in chosen]
