@@ -49,7 +49,9 @@ def _packaged() -> WordList:
 
 def _read(path: Path) -> list[tuple[str, int]]:
     """A word a line, or a table as spreadsheets and pandas save it."""
-    rows = [(number, _cells(line)) for number, line in numbered_lines(read_text(path)) if not line.startswith("#")]
+    lines = [(number, line) for number, line in numbered_lines(read_text(path)) if not line.startswith("#")]
+    delimiters = sorted("\t;,", key=lambda mark: -sum(mark in line for _, line in lines))
+    rows = [(number, _cells(line, delimiters)) for number, line in lines]
     rows = _with_spaced_counts([(number, cells) for number, cells in rows if any(cells)])
     at = next((at for at, (_, cells) in enumerate(rows) if _is_header(cells, is_first=at == 0)), None)
     header = [] if at is None else rows[at][1]
@@ -63,11 +65,14 @@ def _read(path: Path) -> list[tuple[str, int]]:
         if count and not _COUNT.fullmatch(count):
             raise ValueError(f"{path}, line {number}: a count is a whole number, such as 1200, not {count!r}")
         entries.append((word, int(re.sub(r"\D", "", count.partition(".")[0]) or 1)))
+    if 2 * sum(not words_in(word) for word, _ in entries) > len(entries):
+        raise ValueError(f'{path}: most entries are numbers; put the words first, or name their column "word"')
     return entries
 
 
-def _cells(line: str) -> list[str]:
-    delimiter = next((mark for mark in "\t;" if mark in line), ",")
+def _cells(line: str, delimiters: list[str]) -> list[str]:
+    """Split at the file's commonest delimiter that the line has, since a list that was typed may mix them."""
+    delimiter = next((mark for mark in delimiters if mark in line), ",")
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
     except csv.Error as error:

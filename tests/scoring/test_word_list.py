@@ -38,3 +38,8 @@ def test_numbers_stay_in_their_phrases(tmp_path, text):
 def test_a_doubtful_line_is_named(tmp_path, line):
     with pytest.raises(ValueError, match="line 2"):
         read(tmp_path, f"beach;5\n{line}")
+
+
+def test_a_column_of_numbers_is_no_word_list(tmp_path):
+    with pytest.raises(ValueError, match="most entries are numbers"):
+        read(tmp_path, "count\n1200\n300")
