@@ -46,7 +46,8 @@ def _print(results: list[dict[str, Any]]) -> None:
     for number, result in enumerate(results, 1):
         print(f"[{number}] {result['file']}")
     partial = "" if first["comparable"] else ", not comparable with published figures"
-    print(f"\n{first['albums']} albums{partial}; 95% intervals in brackets")
+    brackets = "; 95% intervals in brackets" * any(any(result["intervals"].values()) for result in results)
+    print(f"\n{first['albums']} album{'s' * (first['albums'] > 1)}{partial}{brackets}")
     rows = [[name + "*" * name.startswith("photo_"), *(_value(name, result) for result in results)] for name in names]
     print_table([["", *(f"[{number}]" for number in range(1, len(results) + 1))], *rows])
     if len(results) > 1:
@@ -62,8 +63,10 @@ def _value(name: str, result: dict[str, Any]) -> str:
 
 
 def _difference(name: str, result: dict[str, Any]) -> str:
-    test = result["versus_first"].get(name)
-    return f"{_with_interval(name, test['difference'], test['interval'], '+')} p={test['p']:.3f}" if test else "-"
+    if not (test := result["versus_first"].get(name)):
+        return "-"
+    p = "p<0.001" if test["p"] < 0.001 else f"p={test['p']:.3f}"
+    return f"{_with_interval(name, test['difference'], test['interval'], '+')} {p}"
 
 
 def _with_interval(name: str, value: float, interval: list[float] | None, sign: str = "") -> str:

@@ -12,13 +12,14 @@ from transformers import (
     AutoModelForCausalLM,
     AutoModelForImageTextToText,
     AutoTokenizer,
+    Conv1D,
     PreTrainedConfig,
     PreTrainedModel,
 )
-from transformers.pytorch_utils import Conv1D
 from transformers.utils import find_adapter_config_file, has_file
 
 from ..scoring.hub import HubOptions, explaining_failure
+from ..scoring.placement import safe_dtype
 
 # Families that write from text alone, but which transformers loads only with their vision tower.
 _ONLY_WITH_VISION = {"mistral3"}
@@ -40,7 +41,8 @@ def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[A
         else:
             tokenizer = AutoTokenizer.from_pretrained(name, **hub)
         loader = AutoModelForImageTextToText if config.model_type in _ONLY_WITH_VISION else AutoModelForCausalLM
-        model = loader.from_pretrained(base, **base_hub, **options)
+        dtype = safe_dtype(options.pop("dtype", "auto"), config.model_type)
+        model = loader.from_pretrained(base, dtype=dtype, **base_hub, **options)
         if adapter:
             model.load_adapter(name, adapter_kwargs=hub)
         return model, tokenizer

@@ -2,7 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from ..scoring.reward import RewardModel
 from ..scoring.scorer import Scorer, photo_embeddings
 from . import wording
 from .grounding import CAVEAT, grounding
-from .intervals import Measure, of_means
+from .intervals import FEWEST_ALBUMS, Measure, Summed, of_means
 from .match import match
 from .metric_names import METRICS, NEED_PHOTOS, NEED_REFERENCES, OVERLAP, metric_names
 from .scored_set import VIST_TEST_ALBUMS, ScoredSet, gather
@@ -59,30 +61,46 @@ def evaluate(
     scored = gather(paths, known, references=not set(names).isdisjoint(NEED_REFERENCES), photos=photos)
 
     told = [[file.stories[album.id] for album in scored.albums] for file in scored.files]
-    measures: list[Measures] = [{} for _ in paths]
+    figures = [_Figures() for _ in paths]
     for name in names:
-        for so_far, found in zip(measures, _measure(name, told, scored, scorer, judge), strict=False):
-            so_far.update(found)
+        with closing(_measure(name, told, scored, scorer, judge)) as measured:
+            first: Measures = {}
+            for so_far, found in zip(figures, measured, strict=False):
+                so_far.add(found, first)
+                first = first or found
     notes = [*scored.notes, *_cautions(names, scored)]
     return [
         {
             "file": str(path),
             "albums": len(scored.albums),
-            **{name: _finite(measure.value) for name, measure in found.items()},
-            "intervals": {name: measure.interval for name, measure in _with_intervals(found)},
-            "versus_first": {
-                name: measure.versus(measures[0][name])
-                for name, measure in _with_intervals(found)
-                if found is not measures[0] and math.isfinite(measures[0][name].value)
-            },
+            **found.values,
+            "intervals": found.intervals,
+            "versus_first": found.versus_first,
             "missing": file.missing,
             "extra": file.extra,
             "skipped": scored.skipped,
             "comparable": scored.is_whole_vist,
             "notes": notes,
         }
-        for path, file, found in zip(paths, scored.files, measures, strict=True)
+        for path, file, found in zip(paths, scored.files, figures, strict=True)
     ]
+
+
+@dataclass
+class _Figures:
+    """What is reported of one stories file, by metric."""
+
+    values: dict[str, float | None] = field(default_factory=dict)
+    intervals: dict[str, list[float] | None] = field(default_factory=dict)
+    versus_first: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def add(self, measures: Measures, of_first_file: Measures) -> None:
+        for name, measure in measures.items():
+            self.values[name] = measure.value if math.isfinite(measure.value) else None
+            if isinstance(measure, Summed) and math.isfinite(measure.value):
+                self.intervals[name] = measure.interval
+                if isinstance(first := of_first_file.get(name), Summed) and math.isfinite(first.value):
+                    self.versus_first[name] = measure.versus(first)
 
 
 def _choose_metrics(asked: str | Iterable[str] | None, albums: list[Album], has_reward: bool) -> list[str]:
@@ -100,7 +118,7 @@ def _choose_metrics(asked: str | Iterable[str] | None, albums: list[Album], has_
 
 def _measure(
     name: str, files: list[list[ToldStory]], scored: ScoredSet, scorer: str | Scorer, reward: RewardModel | None
-) -> Iterator[Measures]:
+) -> Generator[Measures, None, None]:
     """One metric, for each file in turn."""
     texts = [[story.text for story in stories] for stories in files]
     if name in OVERLAP:
@@ -129,8 +147,7 @@ def _overlap(name: str, files: list[list[str]], scored: ScoredSet) -> Iterator[M
         yield from (getattr(overlap, name)(stories, references) for stories in forms)
     elif meteor.has_java():
         with meteor.Meteor() as java:
-            measures = [java.measure(stories, references) for stories in forms]
-        yield from measures
+            yield from (java.measure(stories, references) for stories in forms)
     else:
         scored.notes.append("METEOR is skipped: it needs Java, and there is no `java` on the PATH")
 
@@ -141,15 +158,9 @@ def _cautions(names: list[str], scored: ScoredSet) -> Iterator[str]:
             f"not comparable with published figures: {len(scored.albums)} albums were scored, "
             f"not the whole of VIST's {VIST_TEST_ALBUMS:,} test albums"
         )
+    if len(scored.albums) < FEWEST_ALBUMS:
+        yield f"there are no intervals: they need at least {FEWEST_ALBUMS} albums"
     if len(scored.albums) == 1 and {"cider", "match"} & set(names):
         yield "with one album, CIDEr is always 0 and match always 1"
     if "photos" in names:
         yield CAVEAT
-
-
-def _with_intervals(measures: Measures) -> list[tuple[str, Measure]]:
-    return [(name, m) for name, m in measures.items() if m.resampled is not None and math.isfinite(m.value)]
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None

@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 from ..data.written_forms import to_vist_form
 from ..scoring.hub import explaining_failure
 from ..scoring.placement import choose_device
-from .intervals import Measure, of_means
+from .intervals import Measure, of_share
 
 MATCH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -23,7 +23,7 @@ def match(stories: Sequence[str], references: Sequence[Sequence[str]]) -> dict[s
     cosines = torch.cat([_embed((story,)) for story in stories]) @ albums.T
     own = cosines.diagonal().clone()
     wins = own > cosines.fill_diagonal_(-1).amax(1)
-    return {"match": of_means([bool(won and story.strip()) for won, story in zip(wins, stories, strict=True)])}
+    return {"match": of_share([bool(won and story.strip()) for won, story in zip(wins, stories, strict=True)])}
 
 
 @lru_cache(8192)  # Files side by side share their references.

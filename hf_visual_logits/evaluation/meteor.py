@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from .intervals import Floats, Measure, resample_counts
+from .intervals import Floats, Measure, Summed
 from .overlap import References
 
 
@@ -45,12 +45,16 @@ class Meteor:
         self._errors.close()
 
     def measure(self, stories: Sequence[str], references: References) -> dict[str, Measure]:
+        """Its interval and its test ask the process again, so they must be taken before it is closed."""
         statistics = self._statistics(stories, references)
-        resampled = self._scores(resample_counts(len(stories)) @ statistics)
-        return {"meteor": Measure(float(self._scores(statistics)[-1]), resampled[:-1])}
+        value = float(self._scores(statistics)[-1])
+        return {"meteor": Summed(value, statistics, self._of_rows)}
 
     def of_each(self, stories: Sequence[str], references: References) -> Floats:
-        return self._scores(self._statistics(stories, references))[:-1]
+        return self._of_rows(self._statistics(stories, references))
+
+    def _of_rows(self, statistics: Floats) -> Floats:
+        return self._scores(statistics)[:-1]
 
     def _statistics(self, stories: Sequence[str], references: References) -> Floats:
         # Java drops an empty last field, and would take the last reference for the story.

@@ -1,7 +1,9 @@
 """BLEU, ROUGE-L and CIDEr-D by AREL's protocol: texts in VIST form, no tokenizer, scores times 100."""
 
+from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import and_, or_
 
 import numpy as np
 
@@ -9,7 +11,6 @@ from ..data.written_forms import to_vist_form
 from .intervals import Floats, Measure, of_means, of_sums
 
 try:
-    from pycocoevalcap.bleu.bleu_scorer import cook_refs, cook_test
     from pycocoevalcap.cider.cider import Cider
     from pycocoevalcap.rouge.rouge import Rouge
 except ImportError as error:
@@ -57,11 +58,21 @@ def _by_index(stories: Sequence[str], references: References) -> tuple[dict[int,
 
 
 def _bleu_counts(stories: Sequence[str], references: References) -> Floats:
-    """[stories, 10]: the length, the nearest reference's length, the n-grams, and those that a reference has."""
-    cooked = [
-        cook_test(story, cook_refs(texts), eff="closest") for story, texts in zip(stories, references, strict=True)
-    ]
-    return np.array([[c["testlen"], c["reflen"], *c["guess"], *c["correct"]] for c in cooked], dtype=np.float64)
+    """[stories, 10]. pycocoevalcap gives only BLEU's final score, and intervals and tests need the counts behind it."""
+    pairs = zip(stories, references, strict=True)
+    return np.array([_counts(story.split(), [text.split() for text in texts]) for story, texts in pairs], dtype=float)
+
+
+def _counts(story: list[str], references: list[list[str]]) -> list[int]:
+    """The length, the nearest reference's length, the n-grams of each order, and those that a reference has."""
+    nearest = min(map(len, references), key=lambda length: (abs(length - len(story)), length))
+    said = [_grams(story, order) for order in range(1, 5)]
+    allowed = [reduce(or_, (_grams(words, order) for words in references)) for order in range(1, 5)]
+    return [len(story), nearest, *map(Counter.total, said), *(g.total() for g in map(and_, said, allowed))]
+
+
+def _grams(words: list[str], order: int) -> Counter[tuple[str, ...]]:
+    return Counter(tuple(words[at : at + order]) for at in range(len(words) - order + 1))
 
 
 def _bleu_of(counts: Floats, order: int) -> Floats:

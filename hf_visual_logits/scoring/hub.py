@@ -41,12 +41,12 @@ def explaining_failure(what: str, name: str) -> Iterator[None]:
 
 def _reason(error: Exception, name: str) -> str:
     for cause in _causes(error):
+        # The repository at fault can be another than the one named, such as an adapter's base.
+        repository = getattr(cause, "repo_id", None) or name.removeprefix("hf-hub:")
         if isinstance(cause, GatedRepoError):
-            # The gated model can be an adapter's base, so the Hub's own word for it comes first.
-            page = f"https://huggingface.co/{getattr(cause, 'repo_id', None) or name.removeprefix('hf-hub:')}"
-            return f"it is gated. Ask for access at {page}, then {_LOG_IN}."
+            return f"it is gated. Ask for access at https://huggingface.co/{repository}, then {_LOG_IN}."
         if isinstance(cause, RepositoryNotFoundError):
-            return f"it is neither a local folder nor a public model on the Hub. If it is private, {_LOG_IN}."
+            return f"{repository} is neither a local folder nor a public model on the Hub. If it is private, {_LOG_IN}."
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 

@@ -1,5 +1,7 @@
 """Where a model runs, and in what precision."""
 
+import logging
+
 import torch
 from accelerate import PartialState
 
@@ -7,6 +9,9 @@ Device = str | int | torch.device | None
 DType = str | torch.dtype | None
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_OVERFLOW_FLOAT16 = ("gemma2", "gemma3", "glm4")
+
+logger = logging.getLogger(__name__)
 
 
 def choose_device(device: Device = None) -> torch.device:
@@ -20,9 +25,12 @@ def choose_device(device: Device = None) -> torch.device:
 
 
 def choose_dtype(dtype: DType, device: torch.device) -> torch.dtype:
-    """The dtype asked for, or bfloat16 where the processor has it. Emulated, it is slower than float32."""
+    """The dtype asked for, or the kind of half precision that the device has. Emulated, it is slower than float32."""
     if dtype is None:
-        return torch.bfloat16 if has_bfloat16(device) else torch.float32
+        if has_bfloat16(device):
+            return torch.bfloat16
+        # Every GPU of Apple's, and NVIDIA's from before bfloat16, has float16.
+        return torch.float16 if device.type in ("cuda", "mps") else torch.float32
     if isinstance(dtype, torch.dtype):
         return dtype
     if dtype not in _DTYPES:
@@ -33,5 +41,17 @@ def choose_dtype(dtype: DType, device: torch.device) -> torch.dtype:
 def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    if device.type != "cpu":
+        return False
+    if not hasattr(torch.cpu, "get_capabilities"):  # Older releases of torch tell only through these.
+        return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def safe_dtype(dtype: DType, model_type: str) -> DType:
+    """Some families were trained in bfloat16 with activations beyond float16's range, and give only NaN in it."""
+    if dtype in (torch.float16, "float16") and model_type.startswith(_OVERFLOW_FLOAT16):
+        logger.warning("%s models overflow in float16, so this one runs in float32.", model_type)
+        return torch.float32
+    return dtype

@@ -1,13 +1,13 @@
-"""CLIP's causal text tower over many texts, computing each shared prefix once."""
+"""The causal text tower of CLIP or MetaCLIP 2 over many texts, computing each shared prefix once."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from transformers import CLIPModel
+from transformers import PreTrainedModel
 
 
-def embed_with_shared_prefixes(model: CLIPModel, rows: Sequence[Sequence[int]]) -> Tensor:
+def embed_with_shared_prefixes(model: PreTrainedModel, rows: Sequence[Sequence[int]]) -> Tensor:
     """Equal to `get_text_features`. The rows' trie goes through as one sequence, each node seeing its ancestors."""
     nodes: dict[tuple[int, int], int] = {}  # (parent, token) -> node
     positions: list[int] = []
@@ -27,6 +27,7 @@ def embed_with_shared_prefixes(model: CLIPModel, rows: Sequence[Sequence[int]]) 
     # A node is numbered after its ancestors, so the lower triangle is the causal part.
     mask = torch.zeros(related.shape, dtype=model.dtype).masked_fill(~related.tril(), torch.finfo(model.dtype).min)
 
+    # The tower's parts are called one by one, since its own forward refuses more tokens than it has positions.
     tower, device = model.text_model, model.device
     inputs = tower.embeddings(
         inputs_embeds=tower.embeddings.token_embedding(torch.tensor([[token] for _, token in nodes], device=device)),

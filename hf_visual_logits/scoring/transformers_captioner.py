@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..data.sentences import find_sentences
 from .hub import HubOptions
+from .placement import safe_dtype
 
 REQUEST = "Describe this photo in one short sentence."
 _MAX_TOKENS = 60
@@ -42,7 +43,7 @@ class TransformersCaptioner:
                 setattr(self._images, switch, False)
         self._tokenizer.pad_token = self._tokenizer.pad_token or self._tokenizer.eos_token
         self.model = transformers.AutoModelForImageTextToText.from_pretrained(
-            name, dtype=dtype, device_map=device, **hub
+            name, dtype=safe_dtype(dtype, config.model_type), device_map=device, **hub
         ).eval()
         self._lock = Lock()  # Padding changes the tokenizer's state, which threads share.
 

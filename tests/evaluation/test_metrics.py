@@ -1,14 +1,11 @@
 import json
-import math
 import shutil
 
-import numpy as np
 import pytest
 from pycocoevalcap.bleu.bleu import Bleu
 
 from hf_visual_logits import evaluate
 from hf_visual_logits.evaluation import overlap, wording
-from hf_visual_logits.evaluation.intervals import of_means
 from hf_visual_logits.evaluation.meteor import Meteor
 from tests import tiny
 
@@ -37,13 +34,23 @@ def test_distinct_and_repeat_by_arithmetic():
     assert wording.repeat(["We ran. We ran.", "Hi."])["repeat"].value == pytest.approx((2 / 5 + 0) / 2)
 
 
-def test_the_interval_is_that_of_a_mean_and_the_test_is_paired():
-    values = np.random.default_rng(1).normal(10, 4, 400)
-    low, high = of_means(values).interval
-    assert high - low == pytest.approx(2 * 1.96 * values.std() / math.sqrt(400), rel=0.1)
-    shifted = of_means(values + 0.01).versus(of_means(values))
-    assert shifted["interval"] == pytest.approx([0.01, 0.01]) and shifted["p"] < 0.01
-    assert of_means(values).versus(of_means(values))["p"] == 1
+def test_bleu_clips_repeats_and_takes_the_nearest_of_several_references():
+    stories = ["we we we saw the sea", "a dog ran off with the ball ."]
+    references = [
+        ["we saw the sea .", "we we swam in the sea ."],
+        ["a dog ran off .", "it ran off with a red ball ."],
+    ]
+    theirs, _ = Bleu().compute_score(dict(enumerate(references)), {i: [s] for i, s in enumerate(stories)}, verbose=0)
+    assert [m.value / 100 for m in overlap.bleu(stories, references).values()] == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize(("albums", "p"), [("a", "p=1.000"), ("abc", "p=0.250")])
+def test_a_few_albums_get_an_exact_p_value_and_no_interval(albums, p, albums_file, stories_file, command):
+    good = stories_file({id: TRUE[id] for id in albums})
+    bad = stories_file(dict.fromkeys(albums, "We left."), "bad.jsonl")
+    status, table, notes = command("evaluate", good, bad, "--albums", albums_file, "--metrics", "bleu,rouge_l")
+    assert status == 0 and table.count(p) == 5
+    assert "(" not in table and "brackets" not in table and "need at least 10 albums" in notes
 
 
 def test_prose_is_put_into_vist_form(albums_file, stories_file):
@@ -59,7 +66,7 @@ def test_photo_metrics_show_the_order_and_need_no_references(albums_file, storie
     right, wrong = evaluate(files, albums=albums_file, metrics=["photos"], scorer=scorer)
     assert right["photo_order"] == 1 and wrong["photo_order"] < 0.3
     assert wrong["versus_first"]["photo_score"]["difference"] < -10
-    assert "flatter" in right["notes"][0]
+    assert "flatter" in right["notes"][-1]
     with pytest.raises(ValueError, match="cider needs references"):
         evaluate(files, albums=albums_file, metrics="cider")
 
@@ -86,6 +93,8 @@ def test_odd_stories_shift_nothing_and_a_dead_meteor_is_an_error():
     references = [["we ran . we sat . zoë left ."], ["hi .", "hi ."], ["it rained ."]]
     with Meteor() as meteor:
         assert meteor.of_each(list(map(overlap.scored_form, odd)), references).tolist() == pytest.approx([100, 0, 100])
+        right, wrong = (meteor.measure([s] * 3, [["it rained ."]] * 3)["meteor"] for s in ("it rained .", "it was"))
+        assert right.versus(wrong)["p"] == 2 / 2**3
         meteor._java.kill()
         with pytest.raises(OSError, match="METEOR process stopped"):
             meteor.measure(["hi"], [["hi"]])

@@ -11,6 +11,7 @@ from hf_visual_logits import load_scorer
 from hf_visual_logits.decoding.language_model import load_language_model
 from hf_visual_logits.scoring.hub import explaining_failure
 from tests import tiny
+from tests.scoring.test_scorer_families import save_open_clip
 
 IDS = torch.tensor([[5, 6, 7]])
 
@@ -35,6 +36,16 @@ def test_the_hubs_options_reach_a_scorer(hub, clip_folder):
         load_scorer("us/scorer", revision="v3", **hub)
     with pytest.raises(TypeError, match="'revison'"):
         load_scorer("us/scorer", revison="v2", **hub)
+
+
+def test_the_hubs_options_reach_open_clip(hub, tmp_path):
+    (folder := tmp_path / "scorer").mkdir()
+    model = save_open_clip("clipa", folder)
+    put_in_cache(hub, "us/scorer", "v2", folder)
+    scorer = load_scorer("hf-hub:us/scorer", dtype="float32", revision="v2", **hub)
+    assert all(map(torch.equal, scorer.model.parameters(), model.parameters()))
+    with pytest.raises(OSError, match="name its repository"):
+        load_scorer("open_clip:ViT-B-32/openai", **hub)
 
 
 def test_the_hubs_options_reach_a_language_model(hub, model, model_folder):
