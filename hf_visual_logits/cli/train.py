@@ -27,9 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("stories").add_argument
     add("--column", help="the column or key that holds the stories")
+    add("--story-per", choices=["line", "block"], help="of plain text; blank lines separate blocks")
     add("--words", nargs=2, type=count, metavar=("MIN", "MAX"), help="keep stories of this length, marks counted")
     add("--cues", action=argparse.BooleanOptionalAction, default=True, help="--no-cues is the paper's recipe")
-    add("--scorer", default=DEFAULT_SCORER, help="whose text space the cues' noise comes from")
+    add("--scorer", help=f"whose text space the cues' noise comes from (default: {DEFAULT_SCORER})")
     add("--lexicon", metavar="FILE", help="a word list in place of the packaged one")
     add("--validation-size", type=count, default=100, metavar="N", help="stories held out (default: %(default)s)")
 
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=count, default=8, metavar="N", help="per process (default: %(default)s)")
     add("--accumulate", type=count, default=1, metavar="N", help="batches per step (default: %(default)s)")
     add("--learning-rate", type=amount, metavar="RATE", help="(default: 2e-4, or 2e-5 with a reward)")
-    add("--lora", type=count, nargs="?", const=16, metavar="RANK", help="train a LoRA, and merge it when done")
+    add("--lora", type=count, nargs="?", const=16, metavar="RANK", help="train a LoRA (default rank: 16)")
     add("--lora-layers", type=count, metavar="N", help="adapt only the upper N layers, which is quicker")
     add("--adapter", action="store_true", help="save the LoRA alone, in place of a merged model")
     add("--contrastive-weight", type=float, metavar="WEIGHT", help="(default: 1, or 0 with another objective)")
@@ -55,7 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..training.recipe import Recipe, train
+    from ..training.recipe import Recipe
+    from ..training.run import train
 
     quieten_libraries()
     args.learning_rate = args.learning_rate or (2e-4 if args.objective in ("contrastive", "mle") else 2e-5)
@@ -65,6 +67,7 @@ def run(args: argparse.Namespace) -> None:
             args.corpora,
             args.output,
             recipe,
+            story_per=args.story_per,
             save_steps=args.save_steps,
             keep_checkpoints=args.keep_checkpoints,
             overwrite=args.overwrite,

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,39 +13,51 @@ from .text_files import fold_keys, numbered_lines, read_json, read_text
 from .vist import is_vist, vist_stories
 from .written_forms import bracket_placeholders, is_vist_form, join_marks
 
-_STORY_COLUMNS = ("sentences", "story", "text")
+_STORY_COLUMNS = ("sentences", "story", "text", "caption")
 _SENTENCE_COLUMN = re.compile(r"(?:input)?sentence[ _]?(\d+)")
 _SENTENCE_END = r"""[.!?]["']* *"""
 _HUB_ID = re.compile(r"[\w-][\w.-]*/[\w.-]+")
 _TEXT_SUFFIXES = (".txt", ".text", ".wp_target", "")
 _FILE_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".txt", ".text", ".wp_target")
+_LONGEST_CELL = 2**31 - 1  # The most that the csv module takes on every platform.
+_SAMPLED_LINES = 200
 
 Rows = Iterable[tuple[str, dict[str, Any]]]
 
 
 def corpus_files(source: str) -> list[str]:
-    """The JSON Lines files of a folder that holds some, or else the source itself."""
-    files = Path(source).iterdir() if Path(source).is_dir() else []
-    found = [file for file in files if file.name.lower().removesuffix(".gz").endswith(".jsonl")]
-    return sorted(str(file) for file in found if not file.name.startswith(".")) or [source]
+    """The JSON Lines files of a folder. Any other source stands for itself."""
+    if not Path(source).is_dir():
+        return [source]
+    shown = (file for file in Path(source).iterdir() if not file.name.startswith("."))
+    found = sorted(str(file) for file in shown if file.name.lower().removesuffix(".gz").endswith(".jsonl"))
+    if not found:
+        raise ValueError(f"{source}: no .jsonl files in this folder; name the corpus's files instead")
+    return found
 
 
-def read_corpus(source: str, column: str | None = None) -> list[list[str]]:
-    """The stories of a file or a hub data set, each as its sentences. `column` names the one that holds them."""
+def read_corpus(source: str, column: str | None = None, story_per: str | None = None) -> list[list[str]]:
+    """The stories of a file or a hub data set, each as its sentences.
+
+    `column` names the column that holds them. `story_per` says whether plain text has one per "line" or "block".
+    """
     path = Path(source)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".parquet" or (not path.exists() and suffix not in _FILE_SUFFIXES and _HUB_ID.fullmatch(source)):
         texts = _from_rows(_dataset_rows(source), column)
     elif suffix in (".json", ".jsonl", ".ndjson"):
         rows = read_json(path)
-        if is_vist(rows):
+        if len(rows) == 1 and _is_coco(rows[0][1]):
+            texts = _coco_captions(rows[0][1], path)
+        elif is_vist(rows):
             texts = [list(story.sentences) for story in vist_stories(rows[0][1], path)]
         else:
             texts = _from_rows(rows, column)
     elif suffix in (".csv", ".tsv"):
-        texts = _from_table(path, column, tabs=suffix == ".tsv")
+        with _cells_of_any_size():
+            texts = _from_table(path, column, tabs=suffix == ".tsv")
     elif suffix in _TEXT_SUFFIXES:
-        texts = _from_plain_text(read_text(path), one_per_line=suffix == ".wp_target")
+        texts = _from_plain_text(path, story_per or ("line" if suffix == ".wp_target" else None))
     else:
         raise ValueError(f"{source}: a corpus is one of {', '.join(_FILE_SUFFIXES)}, or a hub data set")
 
@@ -90,6 +103,32 @@ def _story_columns(names: Iterable[str], column: str | None) -> list[str]:
     return [name for _, name in numbered] or [name for name in _STORY_COLUMNS if name in names][:1]
 
 
+def _is_coco(document: dict[str, Any]) -> bool:
+    """VIST wraps each of its annotations in a list."""
+    notes = document.get("annotations")
+    return isinstance(notes, list) and all(isinstance(note, dict) for note in notes[:1])
+
+
+def _coco_captions(document: dict[str, Any], path: Path) -> list[list[str]]:
+    """Each caption is a story of its own. Many were typed without a capital."""
+    texts = []
+    for number, note in enumerate(document["annotations"], 1):
+        if not isinstance(note, dict) or not isinstance(note.get("caption"), str):
+            raise ValueError(f'{path}, annotation {number}: no "caption"; COCO has them in its captions_*.json files')
+        caption = note["caption"].strip()
+        texts.append([caption[:1].upper() + caption[1:]])
+    return texts
+
+
+@contextmanager
+def _cells_of_any_size() -> Iterator[None]:
+    limit = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
 def _from_table(path: Path, column: str | None, tabs: bool) -> list[list[str]]:
     text = read_text(path)
     first = next((line for _, line in numbered_lines(text) if line.strip(",;\t ")), "")
@@ -129,13 +168,25 @@ def _table_rows(text: str, path: Path, delimiter: str, column: str | None) -> It
         raise ValueError(f"{path}, line {line}: not a valid table ({error})") from error
 
 
-def _from_plain_text(text: str, one_per_line: bool) -> list[list[str]]:
-    """One story a line, unless lines are wrapped or single sentences: then blank lines separate the stories."""
+def _from_plain_text(path: Path, story_per: str | None) -> list[list[str]]:
+    text = read_text(path)
     lines = [line for _, line in numbered_lines(text)]
     blocks = re.split(r"\n\s*\n", text.strip())
-    whole = sum(len(found := split_sentences(line)) > 1 and not found[-1][-1].isalnum() for line in lines[:200])
-    one_per_line = one_per_line or len(blocks) == 1 or 2 * whole > len(lines[:200])
-    return [[story] for story in (lines if one_per_line else blocks)]
+    if story_per is None and 1 < len(blocks) < len(lines):
+        if _could_be_stories(lines, len(blocks)):
+            raise ValueError(
+                f"{path}: this could be {len(lines)} stories, one a line, or {len(blocks)} between blank lines; "
+                "pass --story-per line or --story-per block"
+            )
+        story_per = "block"
+    return [[story] for story in (blocks if story_per == "block" else lines)]
+
+
+def _could_be_stories(lines: list[str], blocks: int) -> bool:
+    """Not lines that are wrapped or single sentences, unless blank lines are so rare that they may be strays."""
+    sample = lines[:_SAMPLED_LINES]
+    whole = sum(len(found := split_sentences(line)) > 1 and not found[-1][-1].isalnum() for line in sample)
+    return 2 * whole > len(sample) or len(lines) > _SAMPLED_LINES * blocks
 
 
 def _dataset_rows(source: str) -> Rows:

@@ -3,10 +3,10 @@
 from copy import copy
 from pathlib import Path
 
-from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
+from peft import LoraConfig, PeftModel, get_peft_model
 from peft.utils import SAFETENSORS_WEIGHTS_NAME
 from safetensors.torch import save_file
-from torch import nn
+from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
@@ -17,9 +17,8 @@ def with_lora(model: PreTrainedModel, rank: int, layers: int | None) -> PeftMode
     return get_peft_model(model, LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, **targets))
 
 
-def save_adapter(model: PeftModel, folder: Path, base: str) -> None:
+def save_adapter(model: PeftModel, weights: dict[str, Tensor], folder: Path, base: str) -> None:
     """In float16, and without the model card that PEFT's own `save_pretrained` adds."""
-    weights = get_peft_model_state_dict(model, save_embedding_layers=False)
     halved = {name: weight.half().contiguous() for name, weight in weights.items()}
     save_file(halved, folder / SAFETENSORS_WEIGHTS_NAME, metadata={"format": "pt"})
     config = copy(model.active_peft_config)

@@ -21,6 +21,7 @@ from ..scoring.scorer import Scorer
 from ..scoring.word_list import WordSource, word_list
 from .collator import IGNORED, Row, StoryCollator, story_sentences
 from .contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
+from .cue_noise import CueNoise
 from .examples import Example, Examples
 from .policy_gradient import advantages, policy_loss, sample_stories
 from .reward_learning import RewardLearner, human_chance
@@ -78,6 +79,7 @@ class ARELTrainer(ContrastiveTrainer):
 
     Rows need `text`, `story` or `sentences`. Rows that also have `images`, as paths, are scored against those
     photos, and may list `references` for a metric. Without `reward_model`, a new one is made for the corpus.
+    `scorer` defaults to that of `reward_model`, or of the checkpoint that is resumed.
     """
 
     arguments_class = ARELTrainingArguments
@@ -87,10 +89,12 @@ class ARELTrainer(ContrastiveTrainer):
         self,
         *args: Any,
         reward_model: RewardModel | None = None,
-        scorer: str | Scorer = DEFAULT_SCORER,
+        scorer: str | Scorer | None = None,
         lexicon: WordSource = True,
         **options: Any,
     ) -> None:
+        self._given_scorer, self._given_reward, self._lexicon = scorer, reward_model, lexicon
+        scorer = scorer or (reward_model.scorer if reward_model else DEFAULT_SCORER)
         super().__init__(*args, scorer=scorer, lexicon=lexicon, **options)
         if not isinstance(self.data_collator, _RowsToo) or self.train_dataset is None:
             raise ValueError("ARELTrainer needs train_dataset, the tokenizer as processing_class, and no data_collator")
@@ -98,6 +102,8 @@ class ARELTrainer(ContrastiveTrainer):
         self._learner: RewardLearner | None = None
         if self.args.objective == "mle":
             return
+        if self.learns_scenes:
+            raise ValueError("rewards are learned on stories without scenes; use ContrastiveTrainer for these rows")
         loaded = as_scorer(scorer)
         words = load_lexicon(loaded, lexicon)
         self._example = Examples(loaded, words)
@@ -109,15 +115,9 @@ class ARELTrainer(ContrastiveTrainer):
             return
         subjects = "photos" if self.train_dataset[0].get("images") else "cues"
         own_words = None if lexicon is True else dict(word_list(lexicon))
-        self.reward_model = reward_model or RewardModel.for_stories(
-            stories, words, subjects=subjects, scorer=loaded.name, lexicon=own_words
-        )
-        self._learner = RewardLearner(
-            self.reward_model,
-            self.accelerator,
-            objective=self.args.objective,
-            learning_rate=self.args.reward_learning_rate,
-            negatives=self.args.negatives,
+        self._learn(
+            reward_model
+            or RewardModel.for_stories(stories, words, subjects=subjects, scorer=loaded.name, lexicon=own_words)
         )
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
@@ -125,7 +125,7 @@ class ARELTrainer(ContrastiveTrainer):
             get_last_checkpoint(self.args.output_dir) if resume_from_checkpoint is True else resume_from_checkpoint
         )
         if self._learner and isinstance(checkpoint, str | Path):
-            self._learner.load(Path(checkpoint))
+            self._resume_reward(Path(checkpoint))
         elif self._learner and self.args.negatives:
             self._warm_up(self._learner)
         return super().train(resume_from_checkpoint, *args, **kwargs)
@@ -150,13 +150,40 @@ class ARELTrainer(ContrastiveTrainer):
         policy = self.share_of_step(len(rows), num_items_in_batch) * self._policy_loss(model, rows)
         return (1 - self.args.policy_weight) * likelihood + self.args.policy_weight * policy
 
+    def _learn(self, reward: RewardModel) -> RewardLearner:
+        self.reward_model = reward
+        self._learner = RewardLearner(
+            reward,
+            self.accelerator,
+            objective=self.args.objective,
+            learning_rate=self.args.reward_learning_rate,
+            negatives=self.args.negatives,
+        )
+        return self._learner
+
+    def _resume_reward(self, checkpoint: Path) -> None:
+        """The saved reward keeps its own scorer and words, whatever the defaults have become."""
+        reward = self._given_reward or RewardModel.load(checkpoint)
+        if self._given_scorer is None and self.reward_model and reward.scorer != self.reward_model.scorer:
+            scorer = as_scorer(reward.scorer)
+            words = load_lexicon(scorer, self._lexicon)
+            self._example = Examples(scorer, words)
+            self.data_collator.noise = CueNoise(words) if self.args.cues else None
+        self._learn(reward).load(checkpoint)
+
     def _policy_loss(self, model: nn.Module, rows: list[Row]) -> Tensor:
+        """Each row has its own generator and all means span the processes, so their number changes nothing."""
         args, collator, tokenizer = self.args, self.data_collator, self.processing_class
-        random = Random(f"{args.seed} {self.state.global_step} {story_sentences(rows[0])}")
-        examples = [self._example(row, random) for row in rows]
+        first = args.process_index * len(rows)  # Accelerate gives every process a batch of the same size.
+        randoms = [
+            Random(f"{args.seed} {self.state.global_step} {place} {story_sentences(row)}")
+            for place, row in enumerate(rows, first)
+        ]
+        examples = list(map(self._example, rows, randoms))
         prompts = [collator.prompt(example.cues) for example in examples for _ in range(args.num_samples)]
-        samples = sample_stories(self.model, tokenizer, prompts, args.max_new_tokens)
-        rewards = self._rewards(examples, tokenizer.batch_decode(samples, skip_special_tokens=True), random)
+        of_samples = [Random(random.random()) for random in randoms for _ in range(args.num_samples)]
+        samples = sample_stories(self.model, tokenizer, prompts, of_samples, args.max_new_tokens)
+        rewards = self._rewards(examples, tokenizer.batch_decode(samples, skip_special_tokens=True), randoms)
 
         starts = [tokenizer(prompt).input_ids for prompt in prompts]
         pairs = [
@@ -164,15 +191,17 @@ class ARELTrainer(ContrastiveTrainer):
         ]
         batch = {name: tensor.to(args.device) for name, tensor in collator.pad(pairs).items()}
         logits = model(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"], use_cache=False).logits
-        advantage = advantages(rewards.to(args.device).view(len(rows), -1))
+        everyones = self.accelerator.gather(rewards.to(args.device).view(len(rows), -1))
+        advantage = advantages(everyones).view(args.world_size, -1)[args.process_index]
         loss, entropy = policy_loss(logits, batch["labels"], advantage, args.entropy_weight)
-        self.note("entropy", entropy)
-        return loss
+        tokens = (batch["labels"][:, 1:] != IGNORED).sum().float()
+        self.note("entropy", entropy, float(tokens))
+        return loss * tokens / self.accelerator.reduce(tokens, "mean")
 
-    def _rewards(self, examples: list[Example], stories: list[str], random: Random) -> Tensor:
+    def _rewards(self, examples: list[Example], stories: list[str], randoms: list[Random]) -> Tensor:
         """The sampled stories' rewards. A learned reward takes its own step here."""
         if self._learner:
-            human, sampled = self._learner.learn(examples, list(map(split_sentences, stories)), random)
+            human, sampled = self._learner.learn(examples, list(map(split_sentences, stories)), randoms)
             self.note("human_reward", human)
         else:
             sampled = self._metric(stories, [e.references for e in examples for _ in range(self.args.num_samples)])
@@ -181,8 +210,8 @@ class ARELTrainer(ContrastiveTrainer):
 
     def _warm_up(self, learner: RewardLearner) -> None:
         """Negatives cost far less than samples, so the reward has learnt to read before it guides the policy."""
-        random, rows = Random(f"{self.args.seed} {self.args.process_index}"), self.train_dataset
+        random, rows = Random(f"{self.args.seed} 0"), self.train_dataset
         quiet = self.args.disable_tqdm or not self.is_world_process_zero()
         for _ in trange(self.args.reward_warmup_steps, desc="Warming up the reward", disable=quiet):
             batch = random.sample(range(len(rows)), min(_WARMUP_BATCH, len(rows)))
-            learner.learn([self._example(rows[index], random) for index in batch], [], random)
+            learner.learn([self._example(rows[index], random) for index in batch], [], [random] * len(batch))

@@ -51,7 +51,7 @@ class ContrastiveTrainer(StoryTrainer):
         needs_hidden = self.args.contrastive_weight > 0 or not model.training
         # Through the outer model, not its decoder, so that DDP, FSDP and adapters all take part.
         inputs = {**inputs, "output_hidden_states": needs_hidden, "use_cache": False}
-        if model.training and not return_outputs and self._can_skip_logits:
+        if model.training and not return_outputs and "shift_labels" not in inputs and self._can_skip_logits:
             first = max(int(story.any(0).int().argmax()) - 1, 0)  # No earlier place predicts a story's token.
             inputs |= {"labels": inputs["labels"][:, first:].contiguous(), "logits_to_keep": story.shape[1] - first}
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)

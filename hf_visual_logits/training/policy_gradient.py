@@ -1,27 +1,51 @@
 """The policy's side of the game: sampling stories, and the gradient that their rewards give."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
 
 import torch
 from torch import Tensor
-from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    GenerationConfig,
+    LogitsProcessor,
+    LogitsProcessorList,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from ..decoding.writing import left_padded, room_after
 from .collator import IGNORED
 
 
+@dataclass
+class RowSampler(LogitsProcessor):
+    """Draws each row's token with that row's own generator, so that no story depends on its batch or its process."""
+
+    randoms: Sequence[Random]
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        totals = scores.float().softmax(-1).cumsum(-1)  # [rows, vocabulary]
+        draws = totals.new_tensor([[1 - random.random()] for random in self.randoms]) * totals[:, -1:]
+        return torch.full_like(scores, -torch.inf).scatter(1, torch.searchsorted(totals, draws), 0.0)
+
+
 def sample_stories(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, prompts: Sequence[str], max_new_tokens: int
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    prompts: Sequence[str],
+    randoms: Sequence[Random],
+    max_new_tokens: int,
 ) -> list[list[int]]:
     """One story for each prompt, with its end token. Drawn from the model's own distribution, uncut."""
     end = tokenizer.eos_token_id
     inputs = {name: tensor.to(model.device) for name, tensor in left_padded(tokenizer, prompts, end).items()}
     length = inputs["input_ids"].shape[1]
     config = GenerationConfig(
-        do_sample=True,
-        temperature=1.0,
-        top_k=0,
-        top_p=1.0,
+        do_sample=False,  # RowSampler leaves one token to choose.
+        num_beams=1,
+        num_return_sequences=1,
+        no_repeat_ngram_size=0,
         repetition_penalty=1.0,
         max_new_tokens=room_after(model, length, max_new_tokens),
         eos_token_id=end,
@@ -29,7 +53,8 @@ def sample_stories(
         use_cache=True,
     )
     was_training = model.training
-    rows = model.eval().generate(**inputs, generation_config=config)[:, length:].tolist()
+    sampler = LogitsProcessorList([RowSampler(randoms)])
+    rows = model.eval().generate(**inputs, generation_config=config, logits_processor=sampler)[:, length:].tolist()
     model.train(was_training)
     return [row[: row.index(end) + 1] if end in row else row for row in rows]
 

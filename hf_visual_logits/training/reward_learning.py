@@ -6,6 +6,7 @@ from random import Random
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import gather_object
 from safetensors.torch import load_file, load_model, save_file
 from torch import Tensor
 from torch.nn.functional import softplus
@@ -51,7 +52,7 @@ class RewardLearner:
                 weight.copy_(accelerator.reduce(weight, "mean"))
 
     def learn(
-        self, examples: Sequence[Example], samples: Sequence[Sequence[str]], random: Random
+        self, examples: Sequence[Example], samples: Sequence[Sequence[str]], randoms: Sequence[Random]
     ) -> tuple[Tensor, Tensor]:
         """One update. Returns the rewards before it: of the human stories, and of the samples, adjacent by example."""
         subjects = [example.subjects for example in examples]
@@ -61,7 +62,7 @@ class RewardLearner:
             sampled = self.model(samples, [about for about in subjects for _ in range(len(samples) // len(examples))])
             losses.append(self._loss(human, sampled))
         if self._negatives:
-            losses += [softplus(_SHARPNESS * (spoilt - human)).mean() for spoilt in self._spoilt(examples, random)]
+            losses += [softplus(_SHARPNESS * (spoilt - human)).mean() for spoilt in self._spoilt(examples, randoms)]
         torch.stack(losses).sum().backward()
         for weight in self.model.parameters():
             weight.grad = self._accelerator.reduce(weight.grad, "mean")
@@ -83,10 +84,14 @@ class RewardLearner:
             state.setdefault(int(index), {})[name] = value
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
 
-    def _spoilt(self, examples: Sequence[Example], random: Random) -> list[Tensor]:
+    def _spoilt(self, examples: Sequence[Example], randoms: Sequence[Random]) -> list[Tensor]:
         """The rewards of each story corrupted, and of each story with its neighbour's subjects."""
         subjects = [example.subjects for example in examples]
-        spoilt = [self.model([random.choice(CORRUPTIONS)(example.sentences, random) for example in examples], subjects)]
-        if len(examples) > 1:
-            spoilt.append(self.model([example.sentences for example in examples], subjects[1:] + subjects[:1]))
+        stories = [example.sentences for example in examples]
+        corrupted = [random.choice(CORRUPTIONS)(story, random) for story, random in zip(stories, randoms, strict=True)]
+        spoilt = [self.model(corrupted, subjects)]
+        firsts = gather_object([subjects[0].cpu()])  # The last story's neighbour is the next process's first.
+        if len(examples) * len(firsts) > 1:
+            following = firsts[(self._accelerator.process_index + 1) % len(firsts)].to(subjects[0].device)
+            spoilt.append(self.model(stories, [*subjects[1:], following]))
         return spoilt

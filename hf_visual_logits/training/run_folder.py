@@ -1,69 +1,145 @@
-"""The output folder of a training run: whose it is, and where to resume."""
+"""The output folder of a training run: whose it is, which files are the run's own, and where to resume."""
 
 import json
+import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
-_RECIPE = "training_run.json"
-# What an earlier model leaves, and `from_pretrained` could mistake for part of the new one.
+from filelock import FileLock, Timeout
+
+from ..data.text_files import read_json
+
+FORMAT_VERSION = 2  # Format 1 has no version and no list of files.
+
+_RECORD, _LOCK, _STAGE = "training_run.json", ".training_run.lock", ".training_run.saving"
+_CHECKPOINT = re.compile(r"checkpoint-(\d+)")
+# What `from_pretrained` or Trainer would take for part of the new model.
 _MODEL_FILES = (
-    *("checkpoint-*", "reward", "*.safetensors", "*.safetensors.index.json", "pytorch_model*", "*config.json"),
-    *(
-        "tokenizer.*",
-        "vocab.*",
-        "merges.txt",
-        "chat_template.jinja",
-        "special_tokens_map.json",
-        "added_tokens.json",
-    ),
-    "storyteller.json",
+    *("config.json", "generation_config.json", "storyteller.json", "reward/config.json", "reward/model.safetensors"),
+    *("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json", "pytorch_model*.bin*"),
+    *("adapter_config.json", "adapter_model.safetensors", "adapter_model.bin", "checkpoint-*/"),
+    *("tokenizer_config.json", "tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "merges.txt"),
+    *("chat_template.jinja", "special_tokens_map.json", "added_tokens.json"),
 )
 
 
-def check_folder(folder: Path, recipe: dict[str, Any], overwrite: bool) -> None:
-    """Refuse a folder that holds another model or another run, or this run already finished."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"{folder} is a file; the output must be a folder")
-    if overwrite or not _model_files(folder):
-        return
-    earlier = json.loads((folder / _RECIPE).read_text("utf-8")) if (folder / _RECIPE).exists() else None
-    if earlier is None or "result" in earlier:
-        raise ValueError(f"{folder} already holds a model; choose another folder, or pass --overwrite")
-    if changed := [name for name, value in recipe.items() if earlier["recipe"].get(name) != value]:
-        raise ValueError(
-            f"{folder} holds an unfinished run with other {', '.join(changed)}; "
-            "repeat its command to resume it, or pass --overwrite"
-        )
+class RunFolder:
+    """It deletes only what a run has recorded as its own. Anything else that is in the way is set aside."""
 
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._record: dict[str, Any] = {}
 
-def claim_folder(folder: Path, recipe: dict[str, Any], overwrite: bool) -> None:
-    for path in _model_files(folder) if overwrite else []:
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    folder.mkdir(parents=True, exist_ok=True)
-    write_recipe(folder, recipe)
-
-
-def write_recipe(folder: Path, recipe: dict[str, Any], **outcome: Any) -> None:
-    draft = folder / f".{_RECIPE}"
-    draft.write_text(json.dumps({"recipe": recipe, **outcome}, indent=2) + "\n", "utf-8")
-    draft.replace(folder / _RECIPE)
-
-
-def last_whole_checkpoint(folder: Path) -> str | None:
-    """Trainer writes its state last, so a checkpoint whose state can be read was written in full."""
-    for checkpoint in sorted(folder.glob("checkpoint-[0-9]*"), key=_step, reverse=True):
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock if the process is killed."""
+        if self.path.exists() and not self.path.is_dir():
+            raise ValueError(f"{self.path} is a file; the output must be a folder")
+        is_new = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / _LOCK, timeout=0)
         try:
-            json.loads((checkpoint / "trainer_state.json").read_text("utf-8"))
-        except (OSError, ValueError):
-            continue
-        return str(checkpoint)
-    return None
+            lock.acquire()
+        except Timeout:
+            raise ValueError(f"{self.path}: another run is writing to this folder") from None
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it on release.
+                (self.path / _LOCK).unlink()
+            lock.release()
+            if is_new and not any(self.path.iterdir()):
+                self.path.rmdir()
 
+    def unfinished_run(self) -> dict[str, Any] | None:
+        """The record of a run that has left something to resume from. Refuses a folder that holds a model."""
+        earlier, found = self._earlier(), self._model_files()
+        if earlier and "result" not in earlier:
+            if others := [path for path in found if path.is_dir() and not _CHECKPOINT.fullmatch(path.name)]:
+                raise ValueError(f"{others[0]} would be deleted as an old checkpoint; rename it or move it")
+            return earlier if found else None
+        if found:
+            raise ValueError(f"{self.path} already holds a model; choose another folder, or pass --overwrite")
+        return None
 
-def _step(checkpoint: Path) -> int:
-    return int(checkpoint.name.split("-")[1])
+    def begin(self, recipe: dict[str, Any], *, resume: bool) -> Path | None:
+        """Clears the way and records the run. Returns the folder into which anything was set aside."""
+        earlier = self._earlier()
+        for path in self._own_files(earlier):
+            path.unlink()
+        kept = self._checkpoints() if earlier else []
+        for checkpoint in [] if resume else kept:
+            shutil.rmtree(checkpoint)
+        in_the_way = [path for path in self._model_files() if path not in kept]
+        aside = self._set_aside(in_the_way if earlier else [*in_the_way, *self.path.glob(_RECORD)])
+        self._record = {"format_version": FORMAT_VERSION, "recipe": recipe}
+        self.note(files=[])
+        return aside
 
+    @contextmanager
+    def saving(self) -> Iterator[Path]:
+        """An empty folder for the model. Its files are recorded as the run's own, and then moved into place."""
+        stage = self.path / _STAGE
+        shutil.rmtree(stage, ignore_errors=True)
+        stage.mkdir()
+        try:
+            yield stage
+            names = sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
+            places = {*names, *(name.partition("/")[0] for name in names)}
+            self._set_aside([self.path / name for name in places if (self.path / name).is_file()])
+            self.note(files=names)
+            for name in names:
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (stage / name).replace(self.path / name)
+        finally:
+            shutil.rmtree(stage)
 
-def _model_files(folder: Path) -> set[Path]:
-    return {path for pattern in _MODEL_FILES for path in folder.glob(pattern)}
+    def note(self, **facts: Any) -> None:
+        """Add to the run's record."""
+        self._record |= facts
+        draft = self.path / f".{_RECORD}"
+        draft.write_text(json.dumps(self._record, indent=2) + "\n", "utf-8")
+        draft.replace(self.path / _RECORD)
+
+    def last_whole_checkpoint(self) -> str | None:
+        """Trainer writes its state last, so a checkpoint whose state can be read was written in full."""
+        for checkpoint in reversed(self._checkpoints()):
+            with suppress(OSError, ValueError):
+                json.loads((checkpoint / "trainer_state.json").read_text("utf-8"))
+                return str(checkpoint)
+        return None
+
+    def _earlier(self) -> dict[str, Any] | None:
+        """A record that cannot be read vouches for nothing."""
+        try:
+            ((_, record),) = read_json(self.path / _RECORD)
+        except (FileNotFoundError, ValueError):
+            return None
+        if record.get("format_version", 1) > FORMAT_VERSION:
+            raise ValueError(f"{self.path / _RECORD}: format {record['format_version']} needs a newer hf-visual-logits")
+        return record if isinstance(record.get("recipe"), dict) else None
+
+    def _own_files(self, record: dict[str, Any] | None) -> list[Path]:
+        paths = (self.path / name for name in (record or {}).get("files", []))
+        return [path for path in paths if path.is_file() and path.resolve().is_relative_to(self.path.resolve())]
+
+    def _checkpoints(self) -> list[Path]:
+        steps = {path: int(found[1]) for path in self.path.glob("*/") if (found := _CHECKPOINT.fullmatch(path.name))}
+        return sorted(steps, key=steps.__getitem__)
+
+    def _model_files(self) -> list[Path]:
+        return sorted({path for pattern in _MODEL_FILES for path in self.path.glob(pattern)})
+
+    def _set_aside(self, paths: list[Path]) -> Path | None:
+        if not paths:
+            return None
+        aside = next(folder for number in count(1) if not (folder := self.path / f"replaced-{number}").exists())
+        for path in paths:
+            target = aside / path.relative_to(self.path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
+        return aside

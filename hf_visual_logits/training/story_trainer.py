@@ -1,6 +1,7 @@
 """What the trainers share: batches of stories, losses that add up over a whole step, and the model's card."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel, Trainer, TrainingArguments
+from transformers.training_args import ParallelMode
 
 from ..data.defaults import DEFAULT_SCORER
 from ..data.profile import ModelProfile
@@ -79,12 +81,12 @@ class StoryTrainer(Trainer):
 
     @property
     def learns_scenes(self) -> bool:
-        return any(lesson_in(row) for row in islice(self.train_dataset or [], 1))
+        return any(isinstance(row, Mapping) and lesson_in(row) for row in islice(self.train_dataset or [], 1))
 
     @property
     def card(self) -> ModelProfile:
         """What `storyteller.json` will say of the model."""
-        if self.learns_scenes:
+        if isinstance(self.data_collator, StoryCollator) and self.learns_scenes:
             return ModelProfile(scenes=True)
         rows = [row for row in islice(self.train_dataset or [], 50) if "input_ids" not in row]
         return ModelProfile(
@@ -100,10 +102,21 @@ class StoryTrainer(Trainer):
             self.model.eval()  # Otherwise generate() would run with dropout.
             self.model.storyteller_profile = self.card
 
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        # Trainer would mark the bare model as prepared. A later train() would then never wrap it for DDP,
+        # and each process would train alone.
+        sharded = self.is_fsdp_enabled or self.is_deepspeed_enabled
+        replicated = self.args.parallel_mode == ParallelMode.DISTRIBUTED and not sharded
+        if replicated and self.model_wrapped is self.model and self.train_dataset is not None:
+            self.model_wrapped = self.accelerator.prepare(self.model)
+        return super().evaluation_loop(*args, **kwargs)
+
     def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
         super().save_model(output_dir, *args, **kwargs)
         if self.args.should_save:
-            self.card.save(Path(output_dir or self.args.output_dir))
+            folder = Path(output_dir or self.args.output_dir)
+            folder.mkdir(parents=True, exist_ok=True)  # For sharded weights, Trainer has not made it yet.
+            self.card.save(folder)
 
     def get_batch_samples(self, *args: Any, **kwargs: Any) -> tuple[list[Any], Any]:
         batches, tokens = super().get_batch_samples(*args, **kwargs)

@@ -27,7 +27,8 @@ def train(command, tmp_path):
     return run
 
 
-def test_scenes_train_a_small_adapter_on_the_upper_layers(train, tmp_path, monkeypatch):
+@pytest.mark.parametrize("more", [["--contrastive-weight", 0], ["--gradient-checkpointing"]])
+def test_scenes_train_a_small_adapter_on_the_upper_layers(train, tmp_path, monkeypatch, more):
     needs_gradient, step = [], ContrastiveTrainer.training_step
 
     def watch(self, model, *args):
@@ -36,7 +37,7 @@ def test_scenes_train_a_small_adapter_on_the_upper_layers(train, tmp_path, monke
         return step(self, model, *args)
 
     monkeypatch.setattr(ContrastiveTrainer, "training_step", watch)
-    status, _, err = train("--steps", 2, "--lora", 2, "--lora-layers", 1, "--adapter", "--contrastive-weight", 0)
+    status, _, err = train("--steps", 2, "--lora", 2, "--lora-layers", 1, "--adapter", *more)
     assert status == 0, err
     assert needs_gradient[:2] == [False, True]
 

@@ -1,13 +1,9 @@
-"""Small training runs. As a script, the two that `torchrun` is tested on."""
+"""Small training runs."""
 
-import sys
-from pathlib import Path
 from unittest.mock import patch
 
 import torch
 from datasets import Dataset
-from peft import LoraConfig, get_peft_model
-from safetensors.torch import save_file
 
 from hf_visual_logits import ARELTrainer, ContrastiveTrainer
 from tests import tiny
@@ -23,9 +19,9 @@ SCENE_ROWS = [
 ]
 
 
-def contrastive(folder, model=None, **options):
+def contrastive(folder, model=None, rows=None, **options):
     options = {"max_steps": 1, "optim": "sgd", "learning_rate": 0.5, **options}
-    return _trainer(ContrastiveTrainer, folder, model, [{"text": text} for text in UNEVEN], options)
+    return _trainer(ContrastiveTrainer, folder, model, rows or [{"text": text} for text in UNEVEN], options)
 
 
 def arel(folder, model=None, rows=None, **options):
@@ -60,17 +56,3 @@ def _trainer(kind, folder, model, rows, options):
         scorer=tiny.ColourScorer(),
         lexicon=tiny.WORDS,
     )
-
-
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    trainer = contrastive(folder / "contrastive", per_device_train_batch_size=2)
-    assert trainer.args.world_size == 2
-    trainer.train()
-    trainer.save_model()
-
-    lora = LoraConfig(task_type="CAUSAL_LM", target_modules="all-linear")
-    trainer = arel(folder / "arel", get_peft_model(tiny.language_model(tiny.byte_tokenizer(), "llama"), lora))
-    trainer.train()
-    weights = {**trainer.model.state_dict(), **trainer.reward_model.state_dict()}
-    save_file(weights, folder / f"arel-{trainer.args.process_index}.safetensors")

@@ -7,11 +7,11 @@ from statistics import fmean
 import pytest
 import torch
 
-from hf_visual_logits import ARELTrainingArguments, RewardModel
+from hf_visual_logits import ARELTrainer, ARELTrainingArguments, RewardModel
 from hf_visual_logits.data.sentences import split_sentences
 from hf_visual_logits.training.collator import IGNORED
 from hf_visual_logits.training.negatives import shuffled_words
-from hf_visual_logits.training.policy_gradient import advantages, policy_loss
+from hf_visual_logits.training.policy_gradient import RowSampler, advantages, policy_loss
 from hf_visual_logits.training.reward_learning import arel_loss, gan_loss
 from tests import tiny
 from tests.training.runs import arel, assert_same_weights, contrastive
@@ -88,6 +88,27 @@ def test_the_objectives_by_arithmetic():
     entropy = -(0.25 * math.log(0.25) + 0.75 * math.log(0.75))
     loss, _ = policy_loss(logits, labels, torch.tensor([1.0, -1.0]), 0.1)
     assert loss.item() == pytest.approx(-(math.log(0.25) - math.log(0.75)) / 2 - 0.1 * entropy)
+
+
+def test_tokens_are_drawn_by_their_probabilities():
+    chances = torch.tensor([0.0, 0.2, 0.0, 0.8, 0.0])
+    scores = RowSampler([Random(row) for row in range(2000)])(None, chances.log().expand(2000, -1))
+    shares = scores.exp().mean(0)
+    assert shares.tolist() == pytest.approx(chances.tolist(), abs=0.03) and not shares[::2].any()
+
+
+def test_a_resumed_reward_keeps_its_scorer_when_the_default_has_changed(tmp_path, clip_folder, monkeypatch):
+    def trainer(default):
+        monkeypatch.setattr("hf_visual_logits.training.arel.DEFAULT_SCORER", default)
+        like = arel(tmp_path / "run", save_steps=1)
+        parts = {"train_dataset": like.train_dataset, "processing_class": like.processing_class}
+        return ARELTrainer(like.model, like.args, **parts, lexicon=tiny.WORDS)
+
+    unbroken, resumed = trainer(clip_folder), trainer(tiny.ColourScorer())
+    unbroken.train()
+    resumed.train(str(tmp_path / "run" / "checkpoint-1"))
+    assert resumed.reward_model.scorer == clip_folder
+    assert_same_weights(unbroken.reward_model.state_dict(), resumed.reward_model.state_dict())
 
 
 def test_on_a_toy_task_the_policys_reward_rises(tmp_path):

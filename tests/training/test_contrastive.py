@@ -1,12 +1,9 @@
 import copy
-import subprocess
-import sys
 
 import pytest
 import torch
 from datasets import Dataset
 from peft import LoraConfig, get_peft_model
-from safetensors.torch import load_file
 from torch.nn.functional import cosine_similarity
 from transformers import AutoModelForCausalLM, Trainer, TrainingArguments
 
@@ -35,19 +32,10 @@ def test_two_accumulated_batches_of_2_equal_one_of_4(tmp_path):
     assert log["loss"] == pytest.approx(log["likelihood_loss"] + log["contrastive_loss"], abs=1e-3)
 
 
-@pytest.mark.slow
-def test_two_processes_equal_one(tmp_path, request):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2", "-m"]
-    subprocess.run([*launch, "tests.training.runs", tmp_path], check=True, cwd=request.config.rootpath)
-    whole = contrastive(tmp_path / "one", per_device_train_batch_size=4)
-    whole.train()
-    assert_same_weights(load_file(tmp_path / "contrastive" / "model.safetensors"), whole.model.state_dict())
-    first, second = (load_file(tmp_path / f"arel-{rank}.safetensors") for rank in (0, 1))
-    assert_same_weights(first, second)
-
-
-def test_without_its_weight_the_loss_is_trainers_own(tmp_path):
-    ours = contrastive(tmp_path, contrastive_weight=0, per_device_train_batch_size=4)
+@pytest.mark.parametrize("family", ["gpt2", "llama", "opt", "bloom"])
+def test_without_its_weight_the_loss_is_trainers_own(tmp_path, tokenizer, family):
+    model = tiny.language_model(tokenizer, family, **{"dropout": 0.0} if family == "opt" else {})
+    ours = contrastive(tmp_path, model, contrastive_weight=0, cues=True, cue_dropout=0, per_device_train_batch_size=4)
     args = TrainingArguments(tmp_path, max_steps=1, optim="sgd", learning_rate=0.5, remove_unused_columns=False)
     plain = Trainer(copy.deepcopy(ours.model), args, ours.data_collator, ours.train_dataset)
     assert ours.train().training_loss == pytest.approx(plain.train().training_loss)
