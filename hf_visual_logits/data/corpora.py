@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from .coco import coco_photos, is_coco
 from .sentences import split_sentences
 from .text_files import fold_keys, numbered_lines, read_json, read_text
 from .vist import is_vist, vist_stories
@@ -47,8 +48,9 @@ def read_corpus(source: str, column: str | None = None, story_per: str | None = 
         texts = _from_rows(_dataset_rows(source), column)
     elif suffix in (".json", ".jsonl", ".ndjson"):
         rows = read_json(path)
-        if len(rows) == 1 and _is_coco(rows[0][1]):
-            texts = _coco_captions(rows[0][1], path)
+        if is_coco(rows):  # Each caption is a story of its own. Many were typed without a capital.
+            captions = (caption for photo in coco_photos(rows[0][1], path) for caption in photo.captions)
+            texts = [[caption[0].upper() + caption[1:]] for caption in captions]
         elif is_vist(rows):
             texts = [list(story.sentences) for story in vist_stories(rows[0][1], path)]
         else:
@@ -101,23 +103,6 @@ def _story_columns(names: Iterable[str], column: str | None) -> list[str]:
         return [name for name in names if name == column.strip().lower()]
     numbered = sorted((int(match[1]), name) for name in names if (match := _SENTENCE_COLUMN.fullmatch(name)))
     return [name for _, name in numbered] or [name for name in _STORY_COLUMNS if name in names][:1]
-
-
-def _is_coco(document: dict[str, Any]) -> bool:
-    """VIST wraps each of its annotations in a list."""
-    notes = document.get("annotations")
-    return isinstance(notes, list) and all(isinstance(note, dict) for note in notes[:1])
-
-
-def _coco_captions(document: dict[str, Any], path: Path) -> list[list[str]]:
-    """Each caption is a story of its own. Many were typed without a capital."""
-    texts = []
-    for number, note in enumerate(document["annotations"], 1):
-        if not isinstance(note, dict) or not isinstance(note.get("caption"), str):
-            raise ValueError(f'{path}, annotation {number}: no "caption"; COCO has them in its captions_*.json files')
-        caption = note["caption"].strip()
-        texts.append([caption[:1].upper() + caption[1:]])
-    return texts
 
 
 @contextmanager

@@ -14,7 +14,9 @@ from transformers.pytorch_utils import Conv1D
 def with_lora(model: PreTrainedModel, rank: int, layers: int | None) -> PeftModel:
     """Adapts every projection of the upper `layers` layers, or of all. No gradient is computed below them."""
     targets = {"target_modules": "all-linear"} if layers is None else _upper_projections(model, layers)
-    return get_peft_model(model, LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, **targets))
+    transposed = any(isinstance(module, Conv1D) for module in model.modules())  # As in GPT-2.
+    config = LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, fan_in_fan_out=transposed, **targets)
+    return get_peft_model(model, config)
 
 
 def save_adapter(model: PeftModel, weights: dict[str, Tensor], folder: Path, base: str) -> None:

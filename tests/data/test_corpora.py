@@ -78,7 +78,7 @@ def test_a_data_set_with_a_named_column(tmp_path):
         pytest.param(
             "a.txt", b"A dog.\n" * 300 + b"\n" + b"A cat.\n" * 300, "600 stories, one a line, or 2 between", id="stray"
         ),
-        ("instances.json", b'{"annotations": [{"bbox": [1]}]}', 'instances.json, annotation 1: no "caption"'),
+        ("instances.json", b'{"annotations": [{"image_id": 1}]}', 'instances.json, annotation 1: no "caption"'),
     ],
 )
 def test_what_cannot_be_read_is_named_with_line_and_cause(tmp_path, name, content, message):
