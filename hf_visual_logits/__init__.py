@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .data.photos import PhotoEmbedding
     from .decoding.planner import VisualPlanner
+    from .decoding.settings import Settings
+    from .decoding.shaping import Term
+    from .decoding.state import StoryState
     from .evaluation.evaluate import evaluate
     from .scoring.loading import load_scorer
     from .scoring.reward import RewardModel
@@ -26,8 +29,11 @@ __all__ = [
     "PhotoEmbedding",
     "RewardModel",
     "Scorer",
+    "Settings",
     "Story",
+    "StoryState",
     "Storyteller",
+    "Term",
     "VisualPlanner",
     "contrastive_loss",
     "evaluate",
@@ -43,6 +49,9 @@ _MODULES = {
     "PhotoEmbedding": ".data.photos",
     "RewardModel": ".scoring.reward",
     "Scorer": ".scoring.scorer",
+    "Settings": ".decoding.settings",
+    "StoryState": ".decoding.state",
+    "Term": ".decoding.shaping",
     "Story": ".telling.story",
     "Storyteller": ".telling.storyteller",
     "VisualPlanner": ".decoding.planner",

@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _storyteller(story: "Story", args: argparse.Namespace) -> "Storyteller":
     quieten_libraries()
-    from ..decoding.settings import settings_for
+    from ..decoding.presets import settings_for
     from ..telling.storyteller import Storyteller
 
     options = {

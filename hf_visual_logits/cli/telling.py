@@ -58,7 +58,7 @@ def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | Non
     """From the options of `add_model_arguments`. What can be refused is refused before a model loads."""
     settings = dict(map(_setting, args.set))
     quieten_libraries()
-    from ..decoding.settings import settings_for
+    from ..decoding.presets import settings_for
     from ..scoring.loading import load_scorer
     from ..telling.storyteller import Storyteller
 

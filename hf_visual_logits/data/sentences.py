@@ -14,7 +14,8 @@ _ENDING = re.compile(
 )
 _TITLE = re.compile(r"(?<![\w'’])(?:mrs?|ms|dr|prof|rev|capt|sgt|lt|vs|e\.g|i\.e)$", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"(?<![\w'’])(?:(?i:st|mt|ft|jr|sr|etc|inc|ltd|ave|approx|(?:[a-z]\.)+[a-z])|[A-HJ-Z])$")
-_OPENER = re.compile(r"\s+(?:The|A|An|We|I|It|He|She|They|Then|There|This|My|Our|After|Later|Every\w*)\b(?!\.)")
+_OPENER = r" *\n|\s+(?:The|A|An|We|I|It|He|She|They|Then|There|This|My|Our|After|Later|Every\w*)\b(?!\.)"
+_CAPITAL = r" *\n|\s*[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]"
 _LOWER_CASE = re.compile(r"\s*[a-z]")
 # What comes before a sentence and is no part of it: stray marks, a bullet, a list number.
 _LEAD = re.compile(r"(?:[\s.!?]|[-*•](?=\s)|(?:(?i:photo|sentence) )?\d{1,2}[.):](?=\s|$))*")
@@ -68,6 +69,11 @@ def split_sentences(text: str) -> list[str]:
     return [*found.finished, found.rest] if has_words(found.rest) else found.finished
 
 
+def next_sentence_after(doubtful: str) -> str:
+    """A pattern for what shows that a text which ends in an abbreviation, or in an ellipsis, was a whole sentence."""
+    return _CAPITAL if doubtful.endswith(("...", "…")) else _OPENER
+
+
 def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
@@ -90,12 +96,12 @@ def _ends_sentence(ending: re.Match[str]) -> bool:
     text, marks = ending.string, ending["marks"]
     before = text[max(0, ending.start() - 12) : ending.start()]
     if marks in ("...", "…"):
-        return text[ending.end() :].lstrip()[:1].isupper()
+        return bool(re.match(_CAPITAL, text[ending.end() :]))
     if marks == "." and not ending["closers"]:
         if _TITLE.search(before):
             return False
         if _ABBREVIATION.search(before):
-            return bool(_OPENER.match(text, ending.end()))
+            return bool(re.match(_OPENER, text[ending.end() :]))
     if marks and ending["closers"] and not marks.endswith("."):  # "Look!" she said.
         return not _LOWER_CASE.match(text, ending.end())
     return True

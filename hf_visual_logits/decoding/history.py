@@ -31,12 +31,14 @@ class History:
         self._prompts: list[Tokens] = []
         self._padded: list[Tokens] = []
 
-    def follow(self, input_ids: Tensor) -> list[Row]:
+    def follow(self, input_ids: Tensor) -> tuple[list[Row], bool]:
+        """The rows, and whether they begin a new story."""
         sequences = [tuple(sequence) for sequence in input_ids.tolist()]
-        if len(sequences) != len(self._prompts) or any(hash(ids[:-1]) not in self._seen for ids in sequences):
+        new = len(sequences) != len(self._prompts) or any(hash(ids[:-1]) not in self._seen for ids in sequences)
+        if new:
             self._begin(sequences)
         self._seen.update(map(hash, sequences))
-        return [self._row(index, ids) for index, ids in enumerate(sequences)]
+        return [self._row(index, ids) for index, ids in enumerate(sequences)], new
 
     def row_of(self, sequence: list[int], album: int) -> Row:
         """The row that a sequence of the last story's output stands for."""

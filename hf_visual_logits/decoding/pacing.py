@@ -1,69 +1,92 @@
-"""Ending each sentence in good time, and the story after its last photo. No ban is ever lifted."""
+"""One sentence a photo, then the end. Another processor's ban is never lifted: forcing waits instead."""
 
 import re
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from ..data.sentences import count_words, find_sentences, has_words
-from .position import Position
-from .settings import Settings
-from .tokens import TokenTable
-
-_TOO_SHORT = 6.0
-_PER_WORD_TOO_LONG = 1.0
+from ..data.sentences import count_words, find_sentences, has_words, next_sentence_after
+from .state import StoryState
+from .tokens import CLOSER, DIGIT, END_MARK, LINE_BREAK, WORD
 
 
-def constrain(log_p: Tensor, position: Position, ends: Tensor, table: TokenTable, settings: Settings) -> Tensor:
-    """`log_p` with the tokens that may not come next at -inf. `ends` marks the end-of-text tokens."""
-    if position.sentences_left is None:
-        return log_p
-    if position.sentences_left == 0:
-        return _end_story(log_p, position, ends, table)
-    if not (position.sentences_left == 1 and _may_be_whole(position.sentences.rest)):
-        log_p = only(log_p, ~ends)
-    if count_words(position.sentences.rest) >= settings.max_sentence_words:
-        return only(log_p, table.end_marks if has_words(position.sentences.rest) else table.words)
-    return log_p
+def pace(log_p: Tensor, states: Sequence[StoryState], end_ids: list[int]) -> list[StoryState]:
+    """Sets the tokens that may not come next to -inf in `log_p` [rows, vocabulary]. Returns the stories that go on."""
+    ends = torch.tensor(end_ids, dtype=torch.long, device=log_p.device)
+    _forbid_ending(log_p, [state.row.index for state in states if _must_go_on(state, end_ids)], ends)
+    going_on = []
+    for state in states:
+        row = log_p[state.row.index]
+        if state.sentences_left is not None and not set(end_ids).isdisjoint(state.tokens):
+            _keep_only(row, ends)
+        elif state.sentences_left == 0 and not state.thinking and row[ends].max() > -torch.inf:
+            _end_story(row, state, ends)
+        elif not state.thinking:
+            if _may_be_over(state):
+                _end_instead(row, state.table.matching(next_sentence_after(state.sentence)).to(row.device), ends)
+            if (forced := _forced(state)) is not None:
+                _keep_only(row, forced.to(row.device))
+            going_on.append(state)
+    return going_on
 
 
-def end_mark_bonus(position: Position, settings: Settings) -> float:
-    """Below zero for a stub of a sentence, and rising once it is long, so that it ends at a natural place."""
-    sentence = position.sentences.rest
-    words = count_words(sentence)
-    if position.sentences_left is None:
-        return 0.0
-    if words < settings.min_sentence_words and settings.min_sentence_words > 1:
-        is_other_dot = sentence[-1:].isdigit() or (words and not find_sentences(sentence + ".").spans)  # 3.5, Mr.
-        return 0.0 if is_other_dot else -_TOO_SHORT
-    return _PER_WORD_TOO_LONG * max(0, words - (settings.long_sentence_words or words))
+def _must_go_on(state: StoryState, end_ids: list[int]) -> bool:
+    if not set(end_ids).isdisjoint(state.tokens):
+        return False
+    return state.thinking or bool(state.sentences_left and not _may_be_over(state))
 
 
-def only(log_p: Tensor, allowed: Tensor) -> Tensor:
-    """If another processor has banned all that is allowed, forcing waits."""
-    narrowed = log_p.masked_fill(~allowed, -torch.inf)
-    return narrowed if narrowed.max() > -torch.inf else log_p
+def _may_be_over(state: StoryState) -> bool:
+    """Only what follows "at 9 p.m." or "and then…" shows whether the last sentence is over."""
+    sentence = state.sentence
+    return state.sentences_left == 1 and sentence.endswith((".", "…")) and bool(find_sentences(f"{sentence} The").spans)
 
 
-def _end_story(log_p: Tensor, position: Position, ends: Tensor, table: TokenTable) -> Tensor:
-    if log_p[ends].max() == -torch.inf:
-        return log_p
-    text = position.sentences.text
-    may_follow = torch.zeros_like(ends)
-    if re.search(r"\d\.$", text):
-        may_follow |= table.digits
-    if not position.sentences.rest and _has_open_quote(text):
-        may_follow |= table.closers
+def _forbid_ending(log_p: Tensor, rows: list[int], ends: Tensor) -> None:
+    if rows:
+        where = torch.tensor(rows, device=log_p.device)[:, None], ends
+        before = log_p[where]
+        log_p[where] = -torch.inf
+        log_p[where] = before.masked_fill(log_p.amax(1)[where[0]] > -torch.inf, -torch.inf)
+
+
+def _forced(state: StoryState) -> Tensor | None:
+    """The only tokens that may come next, where the story has no other way on."""
+    if not state.sentences_left:
+        return None
+    if count_words(state.sentence) >= state.album.settings.max_sentence_words:
+        return state.table.matching(END_MARK if has_words(state.sentence) else WORD)
+    if state.prompt.numbered and state.sentences.spans and state.sentences.spans[-1][1] == len(state.text):
+        return torch.cat([state.table.matching(LINE_BREAK), *_same_sentence(state)])
+    return None
+
+
+def _same_sentence(state: StoryState) -> list[Tensor]:
+    """The tokens that would go on with a sentence that looks finished: the 5 of "3.5", or a closing quote."""
+    digits = [DIGIT] if re.search(r"\d\.$", state.text) else []
+    closers = [CLOSER] if not state.sentence and _has_open_quote(state.text) else []
+    return [state.table.matching(kind) for kind in digits + closers]
+
+
+def _end_story(row: Tensor, state: StoryState, ends: Tensor) -> None:
+    kept = torch.cat([ends[:0].cpu(), *_same_sentence(state)]).to(row.device)
     # Whatever would begin another sentence counts towards ending, so that a beam pays nothing for it.
-    ending = log_p.masked_fill(may_follow, -torch.inf).logsumexp(0)
-    scores = log_p.masked_fill(~may_follow, -torch.inf)
-    scores[ends] = log_p[ends].log_softmax(0) + ending
-    return scores
+    ending = row[ends].log_softmax(0) + row.index_fill(0, kept, -torch.inf).logsumexp(0)
+    _keep_only(row, torch.cat([kept, ends]))
+    row[ends] = ending
 
 
-def _may_be_whole(sentence: str) -> bool:
-    """Only what follows "at 9 p.m." or "and then…" shows whether the sentence is over."""
-    return sentence.endswith((".", "…")) and bool(find_sentences(sentence + " The").spans)
+def _end_instead(row: Tensor, tokens: Tensor, ends: Tensor) -> None:
+    if row[ends].max() > -torch.inf:
+        row[ends] = row[ends].log_softmax(0) + row[torch.cat([tokens, ends])].logsumexp(0)
+        row[tokens] = -torch.inf
+
+
+def _keep_only(row: Tensor, tokens: Tensor) -> None:
+    kept = row[tokens]
+    if (kept > -torch.inf).any():
+        row.fill_(-torch.inf)[tokens] = kept
 
 
 def _has_open_quote(text: str) -> bool:

@@ -1,74 +1,155 @@
-"""Prompts that ask a language model for a story, with each photo's cues where there are any."""
+"""Prompts that ask a language model for a story, and what the planner is told of each."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..data.profile import ModelProfile, find_profile
+from ..data.sentences import split_sentences
+from .album import SeenAlbum
+from .thinking import without_thinking
+from .tokens import end_tokens, spell
+from .worked_examples import EXAMPLES
+from .writer_tasks import NOTE_MARK, numbered, story_task
 
-Cues = Sequence[Sequence[str]]
 Messages = Sequence[Mapping[str, Any]]
 
-# A small model follows examples far better than it follows a description. It also copies their phrases, so they
-# have few words besides their cues.
-_EXAMPLES = {
-    "orchard farm trees; apples basket fruit; tractor ride field; pie baking kitchen": (
-        "We visited an orchard on a farm. The apples soon filled our basket. "
-        "A tractor gave us a ride across the field. In the end we baked a pie in the kitchen."
-    ),
-    "library reading building; crowd line waiting; author speaker stage; books table signing; train station rain": (
-        "I went to a reading at the library. A crowd was already waiting in line. The author spoke from a small "
-        "stage. Then she signed my books at a table. I took the train home in the rain."
-    ),
-}
+_CHATML_TURN_END = "<|im_end|>"
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """What the planner makes of the prompt that `generate()` was given."""
+    text: str
+    given: str  # all that it says of this album, without the worked examples
+    holds: Literal["scenes", "cues"] | None = None  # what the model can be trusted to write from
+    numbered: bool = False  # The answer has a numbered line for each sentence.
+    scenes: tuple[str, ...] = ()  # what it says of each photo
+    occasion: str | None = None
+    owners_words: tuple[str | None, ...] = ()  # the instruction, and then each photo's note
+    told: str = ""  # as in `Brief`
+    examples: Mapping[tuple[int, ...], list[int]] = field(default_factory=dict)  # what follows each pair of tokens
 
-    text: str  # after the worked examples, if it has them
-    few_shot: bool  # A base model heeds its worked examples more than its cues.
-    copies: dict[tuple[int, ...], list[int]]  # what follows each pair of tokens in the examples
+
+@dataclass(frozen=True)
+class Brief:
+    """What is asked for, besides the photos."""
+
+    instruction: str | None = None
+    opening: str = ""
+    messages: Messages = ()
+    following: tuple[str, str] | None = None  # the scene and the sentence that come next, and stay as they are
+    told: str = ""  # the parts of the story that the prompt does not hold
 
 
-def story_prompt(
-    tokenizer: PreTrainedTokenizerBase,
-    profile: ModelProfile | None,
-    cues: Cues,
-    sentences_per_image: int | None,
-    messages: Messages | None,
-    opening: str,
-) -> str:
-    """Text for `tokenizer(...)` with its default options. `cues` has a list, perhaps empty, for each photo."""
-    if follows_instructions(tokenizer, profile):
-        return _chat_prompt(tokenizer, cues, len(cues) * (sentences_per_image or 0), messages) + opening
-    if messages:
-        raise ValueError("this model cannot follow instructions or chat messages; use an instruction-tuned one")
-    return start_of_text(tokenizer) + _plain_prompt(profile, cues) + (opening and f" {opening}")
+class Prompter:
+    """Writes prompts in the way that one model needs them."""
+
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+        self._tokenizer = tokenizer
+        self.profile = profile_of(model, tokenizer)
+        self.is_writer = bool(self.profile and self.profile.scenes)
+        self.chats = not self.profile and _chats(model, tokenizer)
+
+    @property
+    def follows_instructions(self) -> bool:
+        return self.is_writer or self.chats
+
+    def __call__(self, album: SeenAlbum | None, brief: Brief) -> Prompt:
+        """The text is for `tokenizer(...)` with its default options."""
+        if (brief.messages or brief.instruction) and not self.follows_instructions:
+            raise ValueError("this model cannot follow instructions or chat messages; use an instruction-tuned one")
+        if self.profile and not self.is_writer:
+            return self._from_cues(album, self.profile, brief)
+        told = album is not None and album.settings.cues
+        scenes = tuple(map(str, album.scenes)) if album and told else ("",) * len(album or ())
+        notes = [scene.text if scene and scene.source == "note" else None for scene in (album.given if album else ())]
+        occasion = album.occasion if album and told else None
+        each = (album.settings.sentences_per_image or 0) if album else 0
+        if self.is_writer:
+            lines = [NOTE_MARK + note if note else scene for scene, note in zip(scenes, notes, strict=True)]
+            text = self._for_writer([line for line in lines for _ in range(each or 1)], occasion, brief)
+        elif self.chats:
+            text = self._for_chat(scenes, occasion, len(scenes) * each, brief)
+        else:
+            text = self._for_base(scenes, occasion, brief)
+
+        holds: Literal["scenes", "cues"] | None = None
+        if album and told and album.has_scenes:
+            holds = "scenes"
+        elif any(scenes) and self.follows_instructions:  # A base model heeds its worked examples more than its cues.
+            holds = "cues"
+        given = [brief.instruction, occasion, *scenes, brief.opening, brief.told, _said(brief.messages)]
+        owners_words = (brief.instruction, *notes)
+        examples = self._pairs([example.story for example in EXAMPLES if example.story in text])
+        return Prompt(
+            text,
+            "\n".join(filter(None, given)),
+            holds,
+            self.is_writer,
+            scenes,
+            occasion,
+            owners_words,
+            brief.told,
+            examples,
+        )
+
+    def _from_cues(self, album: SeenAlbum | None, profile: ModelProfile, brief: Brief) -> Prompt:
+        cues = album.cues if album and album.settings.cues else []
+        listed = profile.cue_template.render(cues) if profile.cue_template and any(cues) else ""
+        text = listed + (brief.opening and f" {brief.opening}")
+        holds: Literal["cues"] | None = "cues" if listed else None
+        return Prompt(start_of_text(self._tokenizer) + text, text, holds, scenes=tuple(map(", ".join, cues)))
+
+    def _for_writer(self, scenes: list[str], occasion: str | None, brief: Brief) -> str:
+        instruction = " ".join(filter(None, (_said(brief.messages), brief.instruction)))
+        following = brief.following and (len(scenes), brief.following[1])
+        scenes = [*scenes, *(brief.following or ())[:1]]
+        task = story_task(scenes, occasion=occasion, instruction=instruction, following=following)
+        return start_of_text(self._tokenizer) + task + numbered(split_sentences(brief.opening) or [""])
+
+    def _for_base(self, scenes: Sequence[str], occasion: str | None, brief: Brief) -> str:
+        text = "My photo diary\n\nWhat a day we had! Here is how it went, picture by picture."
+        if any(scenes):
+            shown = (f"{_photos(e.scenes, e.occasion)}\nStory: {e.story}\n\n" for e in EXAMPLES if not e.instruction)
+            text = f"{''.join(shown)}{_photos(scenes, occasion)}\nStory:"
+        return start_of_text(self._tokenizer) + text + (brief.opening and f" {brief.opening}")
+
+    def _for_chat(self, scenes: Sequence[str], occasion: str | None, sentences: int, brief: Brief) -> str:
+        chat = [dict(message) for message in brief.messages]
+        if chat and chat[-1]["role"] == "user":  # The task is the user's own, and need not be a story.
+            added = "\n\n".join(filter(None, (brief.instruction, any(scenes) and _photos(scenes, occasion))))
+            if isinstance(content := chat[-1]["content"], str):
+                chat[-1]["content"] = f"{content}\n\n{added}".rstrip()
+            elif added:
+                chat[-1]["content"] = [*content, {"type": "text", "text": added}]
+        else:
+            for example in EXAMPLES if any(scenes) else ():
+                request = _request(example.scenes, example.occasion, len(example.scenes), example.instruction)
+                chat += [{"role": "user", "content": request}, {"role": "assistant", "content": example.story}]
+            leads_to = brief.following and f"Stop just before this sentence: {brief.following[1]}"
+            instruction = " ".join(filter(None, (brief.instruction, leads_to)))
+            chat.append({"role": "user", "content": _request(scenes, occasion, sentences, instruction)})
+        tokenizer = self._tokenizer
+        text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+        text = text.removeprefix(tokenizer.bos_token) if _adds_bos(tokenizer) else text
+        return without_thinking(text, str(tokenizer.chat_template)) + brief.opening
+
+    def _pairs(self, stories: list[str]) -> dict[tuple[int, ...], list[int]]:
+        following = defaultdict(list)
+        for ids in (spell(self._tokenizer, f" {story}") for story in stories):
+            for at in range(2, len(ids)):
+                following[ids[at - 2 : at]].append(ids[at])
+        return dict(following)
 
 
 def profile_of(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> ModelProfile | None:
-    """A trainer leaves the profile on the model. An adapter's folder is known only to the tokenizer saved in it."""
-    return getattr(model, "storyteller_profile", None) or find_profile(model.name_or_path, tokenizer.name_or_path)
-
-
-def follows_instructions(tokenizer: PreTrainedTokenizerBase, profile: ModelProfile | None) -> bool:
-    return bool(tokenizer.chat_template) and profile is None
-
-
-def read_prompt(tokenizer: PreTrainedTokenizerBase, text: str) -> Prompt:
-    shown = [story for story in _EXAMPLES.values() if story in text]
-    copies = defaultdict(list)
-    for story in shown:
-        ids = tokenizer(f" {story}", add_special_tokens=False).input_ids
-        for at in range(2, len(ids)):
-            copies[tuple(ids[at - 2 : at])].append(ids[at])
-    return Prompt(text.rpartition(shown[-1])[2] if shown else text, _plain_examples() in text, dict(copies))
+    """A loader or a trainer leaves it on the model. Else an adapter's folder is known only to its tokenizer."""
+    if hasattr(model, "storyteller_profile"):
+        return model.storyteller_profile
+    return find_profile(model.name_or_path, tokenizer.name_or_path)
 
 
 def start_of_text(tokenizer: PreTrainedTokenizerBase) -> str:
@@ -76,50 +157,31 @@ def start_of_text(tokenizer: PreTrainedTokenizerBase) -> str:
     return "" if _adds_bos(tokenizer) else tokenizer.bos_token or tokenizer.eos_token or ""
 
 
-def _plain_prompt(profile: ModelProfile | None, cues: Cues) -> str:
-    if profile:
-        return profile.cue_template.render(cues) if profile.cue_template and any(cues) else ""
-    if not any(cues):
-        return "My photo diary\n\nWhat a day we had! Here is how it went, picture by picture."
-    return f"{_plain_examples()}Photos: {_listed(cues)}\nStory:"
+def _chats(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Qwen's base models have a chat template too, but do not stop where it ends a turn."""
+    if _CHATML_TURN_END not in str(template := getattr(tokenizer, "chat_template", None)):
+        return bool(template)
+    turn_end = tokenizer.convert_tokens_to_ids(_CHATML_TURN_END)
+    return turn_end in (*end_tokens(model, tokenizer), tokenizer.eos_token_id)
 
 
-@cache
-def _plain_examples() -> str:
-    return "".join(f"Photos: {_listed(example)}\nStory: {story}\n\n" for example, story in _examples())
-
-
-def _chat_prompt(tokenizer: PreTrainedTokenizerBase, cues: Cues, sentences: int, messages: Messages | None) -> str:
-    request = _request(cues, sentences)
-    chat = [dict(message) for message in messages or []]
-    if not chat and any(cues):
-        for example, story in _examples():
-            chat.append({"role": "user", "content": _request(example, len(example))})
-            chat.append({"role": "assistant", "content": story})
-    if chat and chat[-1]["role"] == "user":  # Many templates refuse two turns in a row from the user.
-        content = chat[-1]["content"]
-        chat[-1]["content"] = (
-            f"{content}\n\n{request}" if isinstance(content, str) else [*content, {"type": "text", "text": request}]
-        )
-    else:
-        chat.append({"role": "user", "content": request})
-    prompt = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True)
-    return prompt.removeprefix(tokenizer.bos_token) if _adds_bos(tokenizer) else prompt
-
-
-def _examples() -> list[tuple[Cues, str]]:
-    return [([words.split() for words in cues.split(";")], story) for cues, story in _EXAMPLES.items()]
-
-
-def _request(cues: Cues, sentences: int) -> str:
+def _request(scenes: Sequence[str], occasion: str | None, sentences: int, instruction: str | None) -> str:
     length = f" in {sentences} short sentence{'s' * (sentences > 1)}" if sentences else ""
-    if not any(cues):
-        return f"Tell the story of a day out{length}."
-    return f"My photos show: {_listed(cues)}\nTell their story{length}."
+    task = f"Tell the story of a day out{length}."
+    if any(scenes):
+        task = f"{_photos(scenes, occasion)}\nTell their story{length}, in order."
+    return f"{instruction}\n{task}" if instruction else task
 
 
-def _listed(cues: Cues) -> str:
-    return "; ".join(", ".join(words) for words in cues) + "."
+def _photos(scenes: Sequence[str], occasion: str | None) -> str:
+    return f"My photos{f' of {occasion}' if occasion else ''} show:{numbered(scenes)}"
+
+
+def _said(messages: Messages) -> str:
+    """The words of a chat, but for the model's own."""
+    contents = [message["content"] for message in messages if message["role"] != "assistant"]
+    parts = [part for content in contents for part in ([{"text": content}] if isinstance(content, str) else content)]
+    return " ".join(part["text"] for part in parts if "text" in part)
 
 
 def _adds_bos(tokenizer: PreTrainedTokenizerBase) -> bool:

@@ -1,11 +1,14 @@
 """What the planner weighed at each step, kept only when asked for."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from torch import Tensor
 
+from ..scoring.word_list import words_in
+from .aggregates import photo_weights
 from .rules import Candidates
+from .state import StoryState
+from .tokens import stem_of
 
 
 @dataclass(frozen=True)
@@ -42,14 +45,14 @@ class Step:
         return replace(self, photo=self.photo + count, weights=(0.0,) * count + self.weights, candidates=moved)
 
 
-def describe(
-    weighed: Candidates, scores: Tensor, asked: Tensor, pieces: Sequence[str], sources: Sequence[int | None]
-) -> tuple[Candidate, ...]:
-    photo_scores = dict(zip(asked.tolist(), weighed.log_q[asked].softmax(0).tolist(), strict=True))
-    return tuple(
+def describe(weighed: Candidates, scores: Tensor, state: StoryState) -> Step:
+    """The step at which these candidates got these scores."""
+    photo_scores = dict(zip(weighed.asked, weighed.log_q[list(weighed.asked)].softmax(0).tolist(), strict=True))
+    tokens, sources = weighed.tokens.tolist(), _sources(weighed, state)
+    candidates = tuple(
         Candidate(
-            token=int(weighed.tokens[at]),
-            text=pieces[int(weighed.tokens[at])],
+            token=tokens[at],
+            text=state.table.pieces[tokens[at]],
             probability=float(weighed.log_p[at].exp()),
             bonus=float(weighed.bonus[at]),
             photo_score=photo_scores.get(at),
@@ -59,9 +62,19 @@ def describe(
         )
         for at in scores.argsort(descending=True).tolist()
     )
+    weights = photo_weights(state.photo, len(state.album), state.album.settings.sigma)
+    return Step(photo=state.photo, weights=tuple(weights.tolist()), candidates=candidates)
 
 
-def sources_by_scorer(logits: Tensor) -> list[int | None]:
-    """From scaled cosines [candidates, photos]: the photo in which a candidate clearly beats the usual one."""
-    gain, photo = (logits - logits.median(0).values).max(1)
+def _sources(weighed: Candidates, state: StoryState) -> list[int | None]:
+    album, tokens = state.album, weighed.tokens.tolist()
+    if state.prompt.holds == "scenes":  # the photo whose scene has the word, the current one before any other
+        stems = [{stem_of(f" {word}") for word in words_in(str(scene))} - {""} for scene in album.scenes]
+        order = [state.photo, *range(len(album))]
+        return [next((at for at in order if stem_of(state.table.pieces[t]) in stems[at]), None) for t in tokens]
+    if album.words:
+        return [album.words.source(token, state.photo) for token in tokens]
+    if weighed.matches is None or len(weighed.matches) < len(tokens) or album.settings.merge_photos:
+        return [None] * len(tokens)
+    gain, photo = (weighed.matches - weighed.matches.median(0).values).max(1)  # over the usual candidate
     return [int(where) if much > 2 else None for much, where in zip(gain, photo, strict=True)]

@@ -1,6 +1,6 @@
 """A step's candidates, and the rules that combine what is known of them into log-scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -13,21 +13,16 @@ class Candidates:
 
     tokens: Tensor
     log_p: Tensor  # The language model's log-probability.
-    bonus: Tensor  # From the lexicon and from foresight, less the costs of repeating and of ending a sentence too soon.
+    bonus: Tensor  # What the other terms have added to it.
     log_q: Tensor  # The photo score (Eq 12), or 0 where the scorer was not asked.
     penalty: Tensor  # The largest cosine to an earlier hidden state, or 0 where β is 0.
     strength: float  # γ
     degeneration_penalty: float  # β
+    asked: tuple[int, ...] = ()  # The candidates that the scorer was asked about.
+    matches: Tensor | None = None  # [asked, photos]: their scaled cosines.
 
 
 Rule = Callable[[Candidates], Tensor]
-
-
-def best_tokens(rankings: Sequence[Tensor], count: int) -> Tensor:
-    """`count` candidates, taken from the top of each of these scores in turn. A banned token is never one."""
-    tops = torch.stack([scores.topk(min(count, len(scores))).indices for scores in rankings], 1)
-    tokens = torch.tensor(list(dict.fromkeys(tops.flatten().tolist()))[:count])
-    return tokens[rankings[0][tokens] > -torch.inf]
 
 
 def additive(c: Candidates) -> Tensor:

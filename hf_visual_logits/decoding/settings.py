@@ -1,13 +1,16 @@
-"""The planner's settings, and the presets that give them values."""
+"""The planner's settings, by name. A term's fields are the settings of the same names."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from ..scoring.vocabulary import PACKAGED
 from .aggregates import AGGREGATES, Aggregate
 from .rules import RULES, Rule
+from .shaping import Term
 
 _Count = Annotated[int, Field(ge=1)]
 _Weight = Annotated[float, Field(ge=0, le=1e6)]
@@ -15,13 +18,47 @@ _Scale = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 class Settings(BaseModel):
-    """The values here are the `default` preset. docs/settings.md describes each."""
+    """Every setting, with its value in the `default` preset. Pass one as `preset=`, or its fields as keywords.
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    Attributes:
+        num_candidates: K, the tokens kept at each step. None keeps all of them, unless they are weighed.
+        strength: γ, the weight of the scorer's verdict on each candidate.
+        degeneration_penalty: β, the cost of a hidden state that is like an earlier one.
+        rule: How the evidence is combined: additive, paper, magic, or a function of the candidates.
+        sigma: The width of the Gaussian that weighs the photos around the current one.
+        aggregate: How a text's matches to the photos are merged: planner, product, max, mean, local, or a function.
+        logit_scale: The factor on cosines. None is the scorer's own.
+        merge_photos: Put the album's mean in the place of every photo.
+        scorer_reads: Whether the scorer is given the sentence or the whole story.
+        contest_margin: Ask the scorer only about content words this close to the best. None asks about all.
+        vocabulary: Files or folders of scene phrases, among which "packaged" is the package's own.
+        lexicon: The picturable words: True for the packaged list, False for none, a file, or the words.
+        exclude_words: Words that are never in a scene or a cue, and get no bonus.
+        cues: Put the scenes, or the cues, into `prompt()`.
+        prompt_holds: What a prompt of your own says of the photos: "scenes" or "cues".
+        bonus: The weight of the bonus for a photo's words, where the prompt holds no scenes.
+        cued_bonus: In place of `bonus` where the prompt holds the cues.
+        cue_order: A bonus for this photo's cues, and a cost for those of later photos.
+        urgency: Added to that bonus with each word, until the sentence names something in its photo.
+        foresight: The weight of the bonus that a candidate leads up to.
+        absence_penalty: The cost of a picturable word that suits none of the photos.
+        invention_penalty: The cost of a relative or a name that the prompt does not give.
+        name_bonus: The bonus for the owner's names and places, until the story has used them.
+        sentences_per_image: None is free-length mode, in which nothing is forced.
+        min_sentence_words: A shorter sentence pays for ending.
+        long_sentence_words: Past this, each word makes the sentence's end likelier.
+        max_sentence_words: Here the end is forced.
+        repeat_penalty: The cost of a word or a run of tokens that the story has used.
+        filler_penalty: The cost of words such as "great" and "fun".
+        plain_prose: A high cost for markup, quotes and line breaks.
+        terms: Terms of your own.
+    """
 
-    num_candidates: _Count | None = 6  # K
-    strength: _Weight = 0.2  # γ
-    degeneration_penalty: _Weight = 1.0  # β
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
+
+    num_candidates: _Count | None = 6
+    strength: _Weight = 0.2
+    degeneration_penalty: _Weight = 1.0
     rule: Rule = RULES["additive"]
 
     sigma: _Scale = 0.7
@@ -31,15 +68,20 @@ class Settings(BaseModel):
     scorer_reads: Literal["sentence", "story"] = "sentence"
     contest_margin: _Weight | None = 0.7
 
+    vocabulary: tuple[Path, ...] | None = None
     lexicon: bool | Path | dict[str, int] | tuple[str, ...] = Field(default=True, union_mode="left_to_right")
     exclude_words: tuple[str, ...] = ()
-    bonus: _Weight = 1.5
     cues: bool = True
+    prompt_holds: Literal["scenes", "cues"] | None = None
+
+    bonus: _Weight = 1.5
     cued_bonus: _Weight = 0.8
     cue_order: _Weight = 1.0
     urgency: _Weight = 0.2
     foresight: _Weight = 1.0
     absence_penalty: _Weight = 3.0
+    invention_penalty: _Weight = 0.0
+    name_bonus: _Weight = 0.0
 
     sentences_per_image: _Count | None = 1
     min_sentence_words: _Count = 6
@@ -48,6 +90,7 @@ class Settings(BaseModel):
     repeat_penalty: _Weight = 1.5
     filler_penalty: _Weight = 1.0
     plain_prose: bool = True
+    terms: tuple[Term, ...] = ()
 
     @field_validator("rule", "aggregate", mode="before")
     @classmethod
@@ -57,10 +100,12 @@ class Settings(BaseModel):
             raise ValueError(f"choose from {', '.join(known)}, or pass a function")
         return known[value] if isinstance(value, str) else value
 
-    @field_validator("exclude_words", mode="before")
+    @field_validator("exclude_words", "vocabulary", mode="before")
     @classmethod
     def _split(cls, value: Any) -> Any:
-        return [word.strip() for word in value.split(",")] if isinstance(value, str) else value
+        if isinstance(value, str):
+            return [part.strip() for part in value.split(",")]
+        return [value] if isinstance(value, os.PathLike) else value
 
     @field_validator("lexicon", mode="before")
     @classmethod
@@ -76,51 +121,56 @@ class Settings(BaseModel):
     @property
     def keeps_every_token(self) -> bool:
         """Whether there is nothing to weigh, and so no need to narrow the tokens down to candidates."""
-        weighs = self.strength or self.degeneration_penalty or self.rule is not RULES["additive"]
+        weighs = self.strength or self.degeneration_penalty or self.foresight or self.rule is not RULES["additive"]
         return self.num_candidates is None and not weighs
+
+    @property
+    def vocabulary_sources(self) -> list[str]:
+        """Empty where no scenes are read: a word list of the user's own, or none, replaces the packaged phrases."""
+        return list(map(str, self.vocabulary or [PACKAGED] * (self.lexicon is True)))
 
     def as_json(self) -> dict[str, Any]:
         """For a record of how a story was made. Functions go by their names."""
         names = {id(function): name for name, function in (*RULES.items(), *AGGREGATES.items())}
-        return self.model_dump(mode="json", fallback=lambda f: names.get(id(f)) or getattr(f, "__name__", "custom"))
+
+        def name_of(function: Any) -> str:
+            return names.get(id(function)) or getattr(function, "__name__", type(function).__name__)
+
+        values = self.model_dump(mode="json", fallback=name_of, exclude={"terms"})
+        return values | {"terms": list(map(name_of, self.terms))}
 
 
-_PAPER: dict[str, Any] = {
-    "num_candidates": 45,
-    "strength": 1.0,
-    "degeneration_penalty": 0.01,
-    "rule": "paper",
-    "sigma": 1.0,
-    "aggregate": "planner",
-    "scorer_reads": "story",
-    "contest_margin": None,
-    "lexicon": False,
-    "foresight": 0.0,
-    "absence_penalty": 0.0,
-    "min_sentence_words": 1,
-    "long_sentence_words": None,
-    "max_sentence_words": 40,
-    "repeat_penalty": 0.0,
-    "filler_penalty": 0.0,
-    "plain_prose": False,
-}
+class SettingsKeywords(TypedDict, total=False):
+    """The same settings as keywords, for editors and type checkers."""
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "fast": {"num_candidates": None, "strength": 0.0, "degeneration_penalty": 0.0},
-    "paper": _PAPER,
-    "magic": {**_PAPER, "rule": "magic", "strength": 2.0, "degeneration_penalty": 0.1, "merge_photos": True},
-}
-
-
-def settings_for(preset: str, overrides: Mapping[str, Any]) -> Settings:
-    if preset not in PRESETS:
-        raise ValueError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
-    if unknown := [name for name in overrides if name not in Settings.model_fields]:
-        raise ValueError(f"unknown setting {unknown[0]!r}; choose from {', '.join(Settings.model_fields)}")
-    try:
-        return Settings(**{**PRESETS[preset], **overrides})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        setting = f"{problem['loc'][0]}={problem['input']!r}: " if problem["loc"] else ""
-        raise ValueError(setting + problem["msg"].removeprefix("Value error, ")) from None
+    num_candidates: int | None
+    strength: float
+    degeneration_penalty: float
+    rule: str | Rule
+    sigma: float
+    aggregate: str | Aggregate
+    logit_scale: float | None
+    merge_photos: bool
+    scorer_reads: Literal["sentence", "story"]
+    contest_margin: float | None
+    vocabulary: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+    lexicon: bool | str | os.PathLike[str] | Iterable[str] | Mapping[str, int] | None
+    exclude_words: str | Sequence[str]
+    cues: bool
+    prompt_holds: Literal["scenes", "cues"] | None
+    bonus: float
+    cued_bonus: float
+    cue_order: float
+    urgency: float
+    foresight: float
+    absence_penalty: float
+    invention_penalty: float
+    name_bonus: float
+    sentences_per_image: int | None
+    min_sentence_words: int
+    long_sentence_words: int | None
+    max_sentence_words: int
+    repeat_penalty: float
+    filler_penalty: float
+    plain_prose: bool
+    terms: Sequence[Term]

@@ -11,40 +11,41 @@ from transformers import PreTrainedTokenizerBase
 from ..data.sentences import is_unspaced
 from ..scoring.lexicon import Lexicon
 from .history import Tokens
-from .tokens import TokenTable
+from .tokens import FUNCTION_WORDS, TokenTable, spell
 
 _LONGEST = 8
 
 
 class Spellings:
     def __init__(self, lexicon: Lexicon, tokenizer: PreTrainedTokenizerBase, table: TokenTable) -> None:
-        self._size = table.size
         following: dict[Tokens, list[tuple[int, int]]] = defaultdict(list)  # tokens so far -> (word, next token)
+        function_words = set(table.spelled(f" {word}" for word in FUNCTION_WORDS))
         for word, text in enumerate(lexicon.words):
-            spelling = _spell(tokenizer, text if is_unspaced(text) else f" {text}")
+            spelling = spell(tokenizer, text if is_unspaced(text) else f" {text}")
             # The unknown token is no spelling, and "a" must stay free to be a word, not the start of "aunts".
-            if table.silent.isdisjoint(spelling) and not (len(spelling) > 1 and table.function_words[spelling[0]]):
+            if table.silent.isdisjoint(spelling) and not (len(spelling) > 1 and spelling[0] in function_words):
                 for at, token in enumerate(spelling[:_LONGEST]):
                     following[spelling[:at]].append((word, token))
             # The first letters of a capitalised word would favour any name, so only whole ones count.
-            if len(capitalised := _spell(tokenizer, f" {text.capitalize()}")) == 1:
+            if len(capitalised := spell(tokenizer, f" {text.capitalize()}")) == 1:
                 following[()].append((word, capitalised[0]))
-        self._following = {begun: torch.tensor(pairs).T for begun, pairs in following.items()}
+        self._following = {begun: _grouped(pairs) for begun, pairs in {(): [], **following}.items()}
 
-    def first_tokens(self, values: Tensor) -> Tensor:
-        """From a value for each word to one for each token: the largest among the words that it begins."""
-        return self._spread(values, ())
+    def begun(self, story: Tokens) -> Tokens:
+        """The story's last tokens, if they are the start of a word."""
+        ends = (story[-length:] for length in range(min(len(story), _LONGEST), 0, -1))
+        return next((end for end in ends if end in self._following), ())
 
-    def next_tokens(self, values: Tensor, story: Tokens) -> Tensor | None:
-        """The same for the tokens that go on with a word that the story has begun."""
-        for length in range(min(len(story), _LONGEST), 0, -1):
-            if story[-length:] in self._following:
-                return self._spread(values, story[-length:])
-        return None
+    def spread(self, values: Tensor, begun: Tokens = ()) -> tuple[Tensor, Tensor]:
+        """From a value for each word to the tokens that can follow `begun`, each with the largest among its words."""
+        words, tokens, groups = self._following[begun]
+        return tokens, torch.zeros(len(tokens)).scatter_reduce_(0, groups, values[words], "amax", include_self=False)
 
-    def _spread(self, values: Tensor, begun: Tokens) -> Tensor:
-        words, tokens = self._following.get(begun, torch.zeros(2, 0, dtype=torch.long))
-        return torch.zeros(self._size).scatter_reduce_(0, tokens, values[words], "amax", include_self=False)
+
+def _grouped(pairs: list[tuple[int, int]]) -> tuple[Tensor, Tensor, Tensor]:
+    """The words, their distinct tokens, and which of those each word has."""
+    words, tokens = torch.tensor(pairs, dtype=torch.long).reshape(-1, 2).T
+    return words.contiguous(), *tokens.unique(return_inverse=True)
 
 
 _spellings: WeakKeyDictionary[TokenTable, WeakKeyDictionary[Lexicon, Spellings]] = WeakKeyDictionary()
@@ -54,12 +55,6 @@ _lock = Lock()
 def spellings_of(lexicon: Lexicon, tokenizer: PreTrainedTokenizerBase, table: TokenTable) -> Spellings:
     with _lock:
         known = _spellings.setdefault(table, WeakKeyDictionary())
-        if lexicon not in known:
-            known[lexicon] = Spellings(lexicon, tokenizer, table)
-        return known[lexicon]
-
-
-def _spell(tokenizer: PreTrainedTokenizerBase, text: str) -> Tokens:
-    """The tokens of `text` in the middle of a sentence."""
-    before, whole = tokenizer(["a", f"a{text}"], add_special_tokens=False).input_ids
-    return tuple(whole[len(before) :])
+    if lexicon not in known:
+        known[lexicon] = Spellings(lexicon, tokenizer, table)
+    return known[lexicon]

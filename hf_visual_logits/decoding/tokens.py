@@ -1,9 +1,9 @@
-"""What each token of a vocabulary is, worked out once per tokenizer."""
+"""What each token of a vocabulary is, worked out once per tokenizer and only when it is asked for."""
 
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,69 +13,94 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..data.sentences import CLOSERS, END_MARKS
+from ..scoring.word_list import words_in
+from .thinking import THINKING_TOKENS
 
-THINK_START, THINK_END = "<think>", "</think>"
+# Kinds of token, as patterns for `TokenTable.matching`.
+END_MARK = rf" ?[{re.escape(CLOSERS)}]?[{END_MARKS}][{re.escape(CLOSERS)}]*\s*$"
+CLOSER = rf"(?:[{re.escape(CLOSERS)}]+| '')\s*$"
+DIGIT = r"\d"
+WORD = r" ?[^\W\d_]"
+LINE_BREAK = r"(?s).*[\n\r]"
 
-_FUNCTION_WORDS = re.compile(
-    "a|an|as|at|be|by|do|he|i|if|in|is|it|me|my|no|of|on|or|so|to|up|us|we"
-    "|the|and|was|for|they|were|this|with|had|there|some|that|all|out|our|are|his|her|she|their|but|from|have|has"
-    "|then|when|them|you|not|into|him|its|who|will|would|could|been|these|those|your|can|did"
+FUNCTION_WORDS = frozenset(
+    """a an as at be by do he i if in is it me my no of on or so to up us we the and was for they were this with had
+    there some that all out our are his her she their but from have has then when them you not into him its who will
+    would could been these those your can did""".split()  # noqa: SIM905
 )
-# What a small model says when it has nothing to say: "everyone was having a great time".
-_FILLERS = (
-    "amazing|awesome|best|enjoying|everyone|excited|fun|good|great|having|interesting|lot|nice|really|so|time|very"
-    "|wonderful"
-)
+_ENDINGS = ("ing", "ed", "es", "s", "e")
+_ENDING = re.compile(rf"(?<=...)(?:{'|'.join(_ENDINGS)})$")
 
 
 class TokenTable:
+    """It holds no reference to its tokenizer, so that both can be freed."""
+
     def __init__(self, tokenizer: PreTrainedTokenizerBase) -> None:
         self.size = len(tokenizer)
-        # Decoded after another token, since SentencePiece drops the space of a text's first word.
-        self.anchor = tokenizer("a", add_special_tokens=False).input_ids[-1:]
-        skipped = len(_decode(tokenizer, self.anchor))
-        pairs = [[*self.anchor, token] for token in range(self.size)]
-        self.pieces = [text[skipped:] for text in tokenizer.batch_decode(pairs, clean_up_tokenization_spaces=False)]
+        # Tokens are decoded after another, since SentencePiece drops the space of a text's first word.
+        self._anchor = tokenizer("a", add_special_tokens=False).input_ids[-1]
+        self._skipped = len(_decode(tokenizer, [self._anchor]))
+        self.pieces = [text[self._skipped :] for text in _decode_each(tokenizer, self._anchor, self.size)]
 
-        special = {token for token, added in tokenizer.added_tokens_decoder.items() if added.special}
-        thinking = {token for token, piece in enumerate(self.pieces) if piece.strip() in (THINK_START, THINK_END)}
-        self.silent = frozenset((special | set(tokenizer.all_special_ids)) - thinking)
+        added = getattr(tokenizer, "added_tokens_decoder", {})
+        special = {*tokenizer.all_special_ids, *(token for token in added if added[token].special)}
+        self.silent = frozenset(token for token in special if self.pieces[token].strip() not in THINKING_TOKENS)
+        self._by_piece = dict(zip(self.pieces, range(self.size), strict=True))
+        self._matching: dict[str, Tensor] = {}
+        self._forms: dict[str, list[int]] = {}
 
-        closers = re.escape(CLOSERS)
-        self.end_marks = self._matching(rf" ?[{closers}]?[{END_MARKS}][{closers}]*\s*$")
-        self.closers = self._matching(rf"(?:[{closers}]+| '')\s*$")
-        self.digits = self._matching(r"\d")
-        self.words = self._matching(r" ?[^\W\d_]")
-        self.word_tails = self._matching("[a-z]")
-        self.fillers = self._matching(f"(?i) ?(?:{_FILLERS})$")
-        self.function_words = self._matching(f" (?:{_FUNCTION_WORDS.pattern})$")
-        self.brackets = self._matching(r".*[\[\]]")
-        self.line_breaks = self._matching(r"(?s).*[\n\r]")
-        self.not_prose = self._matching(r"(?s).*(?:[*#_|{}~^=@\\/()\"“”`\t\xa0]|\.\.|…|''|--|http|www)")
-        self.not_prose[sorted(self.silent)] = True
+    def matching(self, pattern: str) -> Tensor:
+        """The tokens whose text begins with a match of this regular expression. Special tokens have no text."""
+        if pattern not in self._matching:
+            matches = enumerate(map(re.compile(pattern).match, self.pieces))
+            tokens = [token for token, match in matches if match and token not in self.silent]
+            self._matching[pattern] = torch.tensor(tokens, dtype=torch.long)
+        return self._matching[pattern]
 
-        # Forms of one content word share a number, so that "dancing" repeats "dance". Other tokens have 0.
-        numbers = {"": 0}
-        self.stems = torch.tensor([numbers.setdefault(_stem(piece), len(numbers)) for piece in self.pieces])
+    def is_a(self, pattern: str, token: int) -> bool:
+        return token not in self.silent and bool(re.match(pattern, self.pieces[token]))
+
+    def spelled(self, pieces: Iterable[str]) -> list[int]:
+        """The tokens that are exactly one of these texts."""
+        return [self._by_piece[piece] for piece in pieces if piece in self._by_piece]
+
+    def forms_of(self, token: int) -> list[int]:
+        """The tokens for the same content word, such as " dance" and "Dancing". None for a function word."""
+        if not (stem := stem_of(self.pieces[token])):
+            return []
+        if stem not in self._forms:
+            spellings = product(("", " "), (str.lower, str.capitalize, str.upper), ("", *_ENDINGS))
+            pieces = {space + case(stem + ending) for space, case, ending in spellings}
+            self._forms[stem] = self.spelled(piece for piece in pieces if stem_of(piece) == stem)
+        return self._forms[stem]
 
     def text(self, tokenizer: PreTrainedTokenizerBase, tokens: Sequence[int]) -> str:
         """The text that these tokens add to what came before them."""
         spoken = [token for token in tokens if token < self.size and token not in self.silent]
-        return _decode(tokenizer, [*self.anchor, *spoken])[len(_decode(tokenizer, self.anchor)) :]
+        return _decode(tokenizer, [self._anchor, *spoken])[self._skipped :]
 
     def texts(self, tokenizer: PreTrainedTokenizerBase, tokens: Sequence[int]) -> list[str]:
         """The text that each token adds. A character that is split over tokens goes to the last of them."""
         so_far = [self.text(tokenizer, tokens[:count]).rstrip("\ufffd") for count in range(len(tokens) + 1)]
         return [after[len(before) :] for before, after in pairwise(so_far)]
 
-    def mask(self, tokens: Iterable[int]) -> Tensor:
-        mask = torch.zeros(self.size, dtype=torch.bool)
-        mask[list(tokens)] = True
-        return mask
 
-    def _matching(self, pattern: str) -> Tensor:
-        match = re.compile(pattern).match
-        return self.mask(token for token, piece in enumerate(self.pieces) if match(piece) and token not in self.silent)
+def stem_of(piece: str) -> str:
+    """What the forms of a content word share, or "" for a piece that begins none."""
+    word = piece.strip().lower()
+    begins_word = piece[:1] == " " or piece[:1].isupper()
+    is_content = (begins_word and len(word) > 2) or (word[:1] >= "\u3400")
+    return _ENDING.sub("", word) if is_content and word.isalpha() and word not in FUNCTION_WORDS else ""
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in words_in(text) if word not in FUNCTION_WORDS]
+
+
+def spell(tokenizer: PreTrainedTokenizerBase, text: str) -> tuple[int, ...]:
+    """The tokens of `text` in the middle of a sentence."""
+    before, whole = tokenizer(["a", f"a{text}"], add_special_tokens=False).input_ids
+    return tuple(whole[len(before) :])
 
 
 _tables: WeakKeyDictionary[PreTrainedTokenizerBase, TokenTable] = WeakKeyDictionary()
@@ -115,10 +140,8 @@ def _decode(tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> str:
     return tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
 
 
-def _stem(piece: str) -> str:
-    word = piece.strip().lower()
-    begins_word = piece[:1] == " " or piece[:1].isupper()
-    is_content = (begins_word and len(word) > 2) or (word[:1] >= "\u3400")
-    if not (is_content and word.isalpha()) or _FUNCTION_WORDS.fullmatch(word):
-        return ""
-    return re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word)
+def _decode_each(tokenizer: PreTrainedTokenizerBase, anchor: int, size: int) -> list[str]:
+    pairs = [[anchor, token] for token in range(size)]
+    if backend := getattr(tokenizer, "backend_tokenizer", None):  # `batch_decode` loops in Python.
+        return backend.decode_batch(pairs, skip_special_tokens=False)
+    return [_decode(tokenizer, pair) for pair in pairs]

@@ -1,13 +1,11 @@
-"""One call of `generate()` with a planner, for a batch of drafts."""
+"""What goes into `generate()`, and what comes out of it."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
-from transformers.generation import BaseStreamer
 
 from .record import Step
 from .tokens import context_length, token_table
@@ -34,21 +32,3 @@ def plain_steps(tokenizer: PreTrainedTokenizerBase, tokens: Sequence[int], end_i
     """The story's tokens up to its end, with nothing but their text."""
     story = tokens[: next((at for at, token in enumerate(tokens) if token in end_ids), None)]
     return [Step(*step) for step in zip(story, token_table(tokenizer).texts(tokenizer, story), strict=True)]
-
-
-class TextSoFar(BaseStreamer):
-    """Calls back with all that one row has written."""
-
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, callback: Callable[[str], Any]) -> None:
-        self._tokenizer, self._callback = tokenizer, callback
-        self._tokens: list[int] | None = None
-
-    def put(self, value: Tensor) -> None:
-        if self._tokens is None:  # The prompt comes first.
-            self._tokens = []
-            return
-        self._tokens += value.flatten().tolist()
-        self._callback(token_table(self._tokenizer).text(self._tokenizer, self._tokens).rstrip("\ufffd"))
-
-    def end(self) -> None:
-        self._tokens = None

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from threading import Lock
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from ..data.sentences import is_unspaced
-from .lexicon_cache import cached_embeddings
+from .per_scorer import PerScorer
 from .scorer import Scorer
+from .stored_embeddings import stored_embeddings
 from .word_list import WordList, WordSource, word_list, words_in
 
 WORD_TEMPLATE = "a photo of {}"
@@ -59,19 +59,13 @@ class Lexicon:
         return mask
 
 
-# The scorer is kept beside its lexicon so that its id stays its own. Users' scorers need not be hashable.
-_loaded: dict[tuple[int, WordList], tuple[Scorer, Lexicon]] = {}
-_MOST_LOADED = 8
-_lock = Lock()
-
-
 def load_lexicon(scorer: Scorer, words: WordSource = True) -> Lexicon:
-    """Built once per scorer and list, and shared within the process."""
     entries = word_list(words)
-    with _lock:
-        if (key := (id(scorer), entries)) not in _loaded:
-            if len(_loaded) == _MOST_LOADED:
-                del _loaded[next(iter(_loaded))]
-            texts = [WORD_TEMPLATE.format(word) for word, _ in entries]
-            _loaded[key] = scorer, Lexicon(entries, cached_embeddings(scorer, texts))
-        return _loaded[key][1]
+    return _lexicons.get(scorer, entries, lambda: Lexicon(entries, stored_embeddings(scorer, word_prompts(entries))))
+
+
+def word_prompts(entries: WordList) -> list[str]:
+    return [WORD_TEMPLATE.format(word) for word, _ in entries]
+
+
+_lexicons = PerScorer[Lexicon]()

@@ -32,7 +32,7 @@ class Phrase:
 
     @property
     def prompt(self) -> str:
-        return TEMPLATES[self.kind].format(self.text)
+        return TEMPLATES[self.kind].format(self.text.lower())
 
     @property
     def lineage(self) -> list["Phrase"]:

@@ -2,50 +2,43 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Self, Unpack
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from .. import __version__
 from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
 from ..data.folders import photos_of
-from ..data.written_forms import Names, check_names, sentences_in_prose, to_vist_form
-from ..decoding.language_model import check_causal, lay_out_for_speed, load_language_model
-from ..decoding.planner import VisualPlanner
-from ..decoding.prompts import follows_instructions, profile_of
-from ..decoding.record import Step
-from ..decoding.settings import settings_for
-from ..decoding.tokens import end_tokens, input_device, token_table
-from ..decoding.writing import TextSoFar, left_padded, plain_steps, room_after
+from ..data.written_forms import Names, check_names
+from ..decoding.album import Notes, SeenAlbum, check_word_lists, checked_notes, see_album
+from ..decoding.language_model import check_causal
+from ..decoding.presets import settings_for
+from ..decoding.settings import Settings, SettingsKeywords
+from ..scoring.captioner import Captioner, as_captioner
 from ..scoring.loading import as_scorer, load_scorer
 from ..scoring.placement import Device, DType, choose_device, choose_dtype
 from ..scoring.reward import RewardModel
+from ..scoring.scenes import Scene
 from ..scoring.scorer import Scorer
-from .draft import WINDOW, Draft
-from .sampling import SeededSampling
-from .story import Sentence, Story
+from .draft import Draft
+from .loading import NAMES_UNUSABLE, check_names_usable, load_teller_model
+from .narrator import Manner, Narrator
+from .requests import Request, requests_for
+from .retelling import retell
+from .story import Story
+from .wording import Wording
 
-_TOKENS_PER_WORD = 16  # A byte-level tokenizer needs as many in a script that it hardly knows.
-_FREE_LENGTH_TOKENS = 256
-
-
-@dataclass(frozen=True)
-class _Request:
-    instruction: str | None
-    opening: str
-    seed: int | None
-    record: bool
-    options: dict[str, Any]  # for generate()
+_CAPTIONS_PER_PASS = 32
 
 
 class Storyteller:
     """A language model, a scorer and a preset. It builds a `VisualPlanner` per call, so threads can share it.
 
     Args:
-        names: For a model trained on VIST's placeholders, such as `{"female": ["Ada", "Mei"], "location": "Oslo"}`.
-        **settings: The planner's settings, in place of the preset's.
+        names: Who and where, such as `{"female": ["Ada", "Mei"], "location": "Oslo"}`.
+        captioner: An image-to-text model's name, or a function from images to texts, as the source of scenes.
+        **settings: The planner's settings, in place of the preset's. `help(Settings)` lists them.
     """
 
     def __init__(
@@ -54,41 +47,60 @@ class Storyteller:
         tokenizer: PreTrainedTokenizerBase,
         *,
         scorer: str | Scorer = DEFAULT_SCORER,
-        preset: str = "default",
+        preset: str | Settings = "default",
         names: Names | None = None,
-        **settings: Any,
+        captioner: str | Captioner | None = None,
+        **settings: Unpack[SettingsKeywords],
     ) -> None:
         check_causal(model.config)
         check_names(names or {})
         self.model, self.tokenizer = model, tokenizer
         self.settings = settings_for(preset, settings)
-        self._preset, self._overrides, self._names = preset, settings, dict(names or {})
-        self._profile = profile_of(model, tokenizer)
-        self._vist_form = bool(self._profile and self._profile.vist_form)
-        if names and not self._profile:
-            raise ValueError("names fill the placeholders of a model trained on VIST; this model writes none")
+        check_word_lists(self.settings)
+        self._preset, self._names = preset if isinstance(preset, str) else "default", dict(names or {})
+        prompter = self._wording().narrator.prompter
+        self._name = tokenizer.name_or_path if prompter.profile else model.name_or_path
+        if names and not (prompter.profile or prompter.chats):
+            raise ValueError(NAMES_UNUSABLE.format("this one"))
         self.scorer = as_scorer(scorer)
+        self.captioner = as_captioner(captioner) if captioner else None
 
     @classmethod
     def from_pretrained(
         cls,
-        model: str | os.PathLike[str] = DEFAULT_MODEL,
+        model: str | os.PathLike[str] | None = DEFAULT_MODEL,
         *,
         scorer: str | Scorer = DEFAULT_SCORER,
-        preset: str = "default",
+        preset: str | Settings = "default",
         names: Names | None = None,
+        captioner: str | Captioner | None = None,
         device: Device = None,
         dtype: DType = None,
         device_map: str | dict[str, Any] | None = None,
-        **settings: Any,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        local_files_only: bool = False,
+        **settings: Unpack[SettingsKeywords],
     ) -> Self:
-        """`device` and `dtype` are as in `load_scorer`, and hold for both models. `device_map` spreads the first."""
-        settings_for(preset, settings)  # Refused before anything is downloaded.
+        """Load a hub id or a folder or, with neither, the package's own writer.
+
+        `device` and `dtype` are as in `load_scorer`, and hold for every model, as do `token`, `cache_dir` and
+        `local_files_only`. `device_map` and `revision` are the language model's alone.
+        """
+        model = model or DEFAULT_MODEL
+        hub: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
+        check_word_lists(settings_for(preset, settings))  # What can be refused is, before weights are downloaded.
+        check_names(names or {})
+        check_names_usable(model, names, revision=revision, **hub)
         place = choose_device(device)
-        loaded, tokenizer = load_language_model(model, dtype=choose_dtype(dtype, place), device_map=device_map or place)
-        lay_out_for_speed(loaded)
-        scorer = load_scorer(scorer, device=device, dtype=dtype) if isinstance(scorer, str) else scorer
-        return cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, **settings)
+        placement = {"dtype": choose_dtype(dtype, place), "device_map": device_map or place}
+        loaded, tokenizer = load_teller_model(model, hub | {"revision": revision}, **placement)
+        scorer = load_scorer(scorer, device=device, dtype=dtype, **hub) if isinstance(scorer, str) else scorer
+        captioner = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None
+        teller = cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, captioner=captioner, **settings)
+        teller._name = str(model)
+        return teller
 
     def tell(
         self,
@@ -96,44 +108,51 @@ class Storyteller:
         *,
         instruction: str | None = None,
         opening: str | None = None,
+        notes: Notes | None = None,
+        title: str | None = None,
         seed: int | None = None,
         record: bool = True,
         on_text: Callable[[str], Any] | None = None,
-        **generate_kwargs: Any,
+        **options: Any,
     ) -> Story:
         """Tell the story of one album: photos, or a folder.
 
         Args:
-            instruction: Who, where and in what tone. It needs an instruction-tuned model.
+            instruction: Who, where and in what tone. It needs a model that follows instructions, as the default does.
             opening: The story's first words.
+            notes: For each photo, your own words in place of its scene, or None.
+            title: In place of the model's.
             seed: Sample, at `temperature` 0.8 and `top_k` 8 unless they are given. Without it, search is greedy.
             record: Keep what the planner weighed, for the storyboard.
             on_text: Called after each token with the story so far, whose last words may still change.
-            **generate_kwargs: For `generate()`, which is called once for every eight photos or so.
+            **options: `Settings` for this story, and options for `generate()`, which runs once for 8 photos or so.
         """
-        request = self._request(instruction, opening, seed, record, generate_kwargs)
-        return self._tell([images], request, on_text)[0]
+        return self._tell([Request(images, instruction, opening, notes, title)], seed, record, options, on_text)[0]
 
     def tell_many(
         self,
         albums: Sequence[Any],
         *,
-        instruction: str | None = None,
-        opening: str | None = None,
+        instruction: str | Sequence[str | None] | None = None,
+        opening: str | Sequence[str | None] | None = None,
+        notes: Sequence[Notes | None] | None = None,
+        title: str | Sequence[str | None] | None = None,
         seed: int | None = None,
         record: bool = False,
         batch_size: int = 8,
-        **generate_kwargs: Any,
-    ) -> list[Story]:
-        """`tell` for several albums, a batch at a time."""
+        on_error: Callable[[int, Exception], Any] | None = None,
+        **options: Any,
+    ) -> list[Any]:
+        """`tell` for several albums, a batch at a time. The four that are an album's own may be lists.
+
+        Args:
+            on_error: Called with a bad album's index and its error. That album gets None, and the rest are told.
+        """
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
-        if isinstance(albums, str | os.PathLike):
-            raise TypeError("tell_many takes a list of albums; for one album, use tell")
-        request = self._request(instruction, opening, seed, record, generate_kwargs)
-        albums = list(albums)
-        batches = (albums[at : at + batch_size] for at in range(0, len(albums), batch_size))
-        return list(chain.from_iterable(self._tell(batch, request) for batch in batches))
+        requests = requests_for(albums, instruction=instruction, opening=opening, notes=notes, title=title)
+        batches = (requests[at : at + batch_size] for at in range(0, len(requests), batch_size))
+        return [story for batch in batches for story in self._tell(batch, seed, record, options, on_error=on_error)]
 
     def tell_best(self, images: Any, reward: RewardModel, best_of: int, *, seed: int = 0, **options: Any) -> Story:
         """The story that `reward` ranks first among those of `best_of` seeds. `options` are those of `tell`."""
@@ -144,103 +163,59 @@ class Storyteller:
         best = max(range(best_of), key=lambda index: (stories[index].finished, rewards[index]))
         return replace(stories[best], made_with={**stories[0].made_with, "best_of": best_of})
 
-    def _request(
-        self, instruction: str | None, opening: str | None, seed: int | None, record: bool, options: dict[str, Any]
-    ) -> _Request:
-        self._check_instruction(instruction)
-        if options.get("num_return_sequences", 1) != 1:
-            raise ValueError("tell returns one story; for another, pass a seed in place of num_return_sequences")
-        return _Request(instruction or None, " ".join((opening or "").split()), seed, record, options)
+    def retell(self, story: Story, index: int, *, note: str | None = None, seed: int | None = None) -> Story:
+        """The story with one sentence, counted from 0, told anew to fit between its neighbours.
 
-    def _check_instruction(self, instruction: str | None) -> None:
-        if instruction and not follows_instructions(self.tokenizer, self._profile):
-            raise ValueError(f"{self.model.name_or_path} cannot follow an instruction; use an instruction-tuned model")
+        Args:
+            note: Your own words for that sentence's photo. They stay in the story's `notes`.
+            seed: Another telling.
+        """
+        if not 0 <= index < len(story.sentences):
+            raise ValueError(f"there is no sentence {index}: this story has {len(story.sentences)}, counted from 0")
+        settings = settings_for(self.settings, {"sentences_per_image": 1})
+        if not story.scenes and settings.lexicon is not False:  # A file of the first release keeps none.
+            if any(photo is None for photo in story.photos) and not note:
+                raise ValueError("this story has neither scenes nor photos, so retelling needs a note")
+            if all(photo is not None for photo in story.photos):
+                story = replace(story, scenes=tuple(map(str, self._see(story.photos, None, settings).scenes)))
 
-    def _tell(
-        self, albums: Sequence[Any], request: _Request, on_text: Callable[[str], Any] | None = None
-    ) -> list[Story]:
-        opening = to_vist_form(request.opening) if self._vist_form else request.opening
-        drafts = [Draft(photos_of(album), self.settings.sentences_per_image, opening) for album in albums]
-        while unfinished := [index for index, draft in enumerate(drafts) if draft.finished is None]:
-            written = self._write([drafts[index] for index in unfinished], request, on_text)
-            for index, draft in zip(unfinished, written, strict=True):
-                drafts[index] = draft
-        return [self._story(draft, request) for draft in drafts]
+        def album_of(scenes: Sequence[Scene], occasion: str | None) -> SeenAlbum:
+            return SeenAlbum(None, scenes, self.scorer, settings, self.tokenizer, occasion)
 
-    def _write(self, drafts: list[Draft], request: _Request, on_text: Callable[[str], Any] | None) -> list[Draft]:
-        """The next window of each draft."""
-        options = {"do_sample": False, **request.options, "return_dict_in_generate": False}
-        end_ids = end_tokens(self.model, self.tokenizer, options.pop("eos_token_id", None))
-        planner = VisualPlanner(
-            [list(draft.window) for draft in drafts],
-            self.model,
-            self.tokenizer,
-            scorer=self.scorer,
-            preset=self._preset,
-            opening=[draft.opening for draft in drafts],
-            eos_token_id=end_ids or None,
-            record=request.record,
-            **self._overrides,
+        return retell(story, index, note, seed, self._wording(), album_of)
+
+    def caption(self, images: Any) -> list[str]:
+        """One literal sentence for each photo, fit for alt text."""
+        literal = {"sentences_per_image": 1, "min_sentence_words": 1, "prompt_holds": "scenes"}
+        album = self._see(photos_of(images), None, settings_for(self.settings, literal))
+        photos = [album[index : index + 1] for index in range(len(album))]  # Each is read by itself.
+        scenes = [photo.scenes[0] for photo in photos]
+        captions = {str(scene): str(scene) for scene in scenes if scene.source == "captioner"} | {"": "A photo."}
+        waiting = list(
+            {str(s): photo for s, photo in zip(scenes, photos, strict=True) if str(s) not in captions}.items()
         )
-        prompts = planner.prompt([{"role": "user", "content": request.instruction}] if request.instruction else None)
-        pad = self.tokenizer.pad_token_id if self.tokenizer.pad_token_id is not None else self.tokenizer.eos_token_id
-        inputs = left_padded(self.tokenizer, prompts, pad or 0)
-        length = inputs["input_ids"].shape[1]
-
-        processors = [*options.pop("logits_processor", []), planner]
-        if request.seed is not None:
-            sampling = {name: options.pop(name) for name in ("temperature", "top_k", "top_p") if name in options}
-            processors.append(SeededSampling([f"{request.seed} {prompt}" for prompt in prompts], **sampling))
-            options["do_sample"] = False
-        if self._vist_form and not self._names:  # With no names to give, a story is better without placeholders.
-            brackets = token_table(self.tokenizer).brackets.nonzero()[:, 0].tolist()
-            options["suppress_tokens"] = [*options.get("suppress_tokens", []), *brackets]
-        if on_text:
-
-            def show(text: str) -> None:
-                on_text(self._story(drafts[0].continued(prompts[0], [Step(text=text)], False), request).text)
-
-            options["streamer"] = TextSoFar(self.tokenizer, show)
-        if "max_length" not in options:
-            options["max_new_tokens"] = room_after(self.model, length, options.get("max_new_tokens") or self._budget())
-
-        inputs = {name: tensor.to(input_device(self.model)) for name, tensor in inputs.items()}
-        options = {"pad_token_id": pad, "eos_token_id": end_ids or None, **options}
-        rows = self.model.generate(**inputs, logits_processor=processors, **options).tolist()
-        continued = []
-        for index, (draft, prompt, row) in enumerate(zip(drafts, prompts, rows, strict=True)):
-            steps = planner.steps(row, index) if request.record else plain_steps(self.tokenizer, row[length:], end_ids)
-            continued.append(draft.continued(prompt, steps, ended=not set(end_ids).isdisjoint(row[length:])))
-        return continued
-
-    def _budget(self) -> int:
-        """Tokens enough for a window's sentences at their longest. The planner ends the story well before."""
-        sentences = WINDOW * (self.settings.sentences_per_image or 0)
-        return sentences * self.settings.max_sentence_words * _TOKENS_PER_WORD or _FREE_LENGTH_TOKENS
-
-    def _story(self, draft: Draft, request: _Request) -> Story:
-        texts = [" ".join(line.text.split()) for line in draft.lines]
-        if self._profile:
-            texts = sentences_in_prose(texts, self._names, request.opening)
-        sentences = tuple(
-            Sentence(text, draft.photo_of(index), draft.photos[draft.photo_of(index)], line.steps * request.record)
-            for index, (text, line) in enumerate(zip(texts, draft.lines, strict=True))
-        )
-        text = "".join(line.gap + text for text, line in zip(texts, draft.lines, strict=True)).strip()
-        made_with = self.made_with(request.instruction, request.opening, request.seed, **request.options)
-        return Story(text, sentences, bool(draft.finished), tuple(draft.photos), made_with)
+        narrator = self._wording().narrator
+        for at in range(0, len(waiting), _CAPTIONS_PER_PASS):
+            texts, batch = zip(*waiting[at : at + _CAPTIONS_PER_PASS], strict=True)
+            captions.update(zip(texts, narrator.captions(list(batch)), strict=True))
+        return [captions[str(scene)] for scene in scenes]
 
     def made_with(
         self, instruction: str | None = None, opening: str | None = None, seed: int | None = None, **options: Any
     ) -> dict[str, Any]:
         """What a story told with these arguments records of its making."""
-        self._check_instruction(instruction)
+        if instruction and not self._wording().narrator.prompter.follows_instructions:
+            raise ValueError(f"{self._name} cannot follow an instruction; use an instruction-tuned model")
+        settings, options = self._split(options)
+        captioner = self.captioner and getattr(self.captioner, "name", getattr(self.captioner, "__name__", "custom"))
         return {
-            "model": self.tokenizer.name_or_path if self._profile else self.model.name_or_path,
+            "model": self._name,
             "scorer": self.scorer.name,
+            "captioner": captioner,
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "preset": self._preset,
-            "settings": self.settings.as_json(),
+            "settings": settings.as_json(),
+            "word_lists": check_word_lists(settings),
             "instruction": instruction or None,
             "opening": " ".join((opening or "").split()) or None,
             "names": self._names,
@@ -248,3 +223,52 @@ class Storyteller:
             "seed": seed,
             "version": __version__,
         }
+
+    def _tell(
+        self,
+        requests: list[Request],
+        seed: int | None,
+        record: bool,
+        options: dict[str, Any],
+        on_text: Callable[[str], Any] | None = None,
+        on_error: Callable[[int, Exception], Any] | None = None,
+    ) -> list[Any]:
+        (settings, for_generate), wording = self._split(options), self._wording()
+        if for_generate.get("num_return_sequences", 1) != 1:
+            raise ValueError("tell returns one story; for another, pass a seed in place of num_return_sequences")
+        begun = []
+        for request in requests:
+            made_with = self.made_with(request.instruction, request.opening, seed, **options)
+            with request.naming_its_album(on_error):
+                photos = photos_of(request.images)
+                brief = wording.brief(request.instruction, request.opening)
+                begun.append((request, photos, made_with, Draft(self._see(photos, request.notes, settings), brief)))
+
+        def show(draft: Draft) -> None:
+            assert on_text
+            on_text(wording.story(draft, *begun[0][1:3]).text)
+
+        manner = Manner(seed, record, for_generate)
+        drafts = wording.narrator.write([draft for *_, draft in begun], manner, show if on_text else None)
+        told = {
+            request: wording.story(draft, photos, made_with, record)
+            for (request, photos, made_with, _), draft in zip(begun, drafts, strict=True)
+        }
+        untitled = [request for request, story in told.items() if not request.title and story.sentences]
+        titles = dict(
+            zip(untitled, wording.narrator.titles([told[r].sentences[0].text for r in untitled]), strict=True)
+        )
+        return [told.get(r) and replace(told[r], title=r.title or titles.get(r) or told[r].title) for r in requests]
+
+    def _see(self, photos: Sequence[Any], notes: Notes | None, settings: Settings) -> SeenAlbum:
+        notes = checked_notes(notes, len(photos))
+        return see_album(photos, notes, self.captioner, self.scorer, settings, self.tokenizer)
+
+    def _split(self, options: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
+        """The settings for one call, and the options that are left for `generate()`."""
+        own = {name: value for name, value in options.items() if name in Settings.model_fields}
+        return settings_for(self.settings, own), {name: options[name] for name in options if name not in own}
+
+    def _wording(self) -> Wording:
+        """Made anew for each call, since `model` and `tokenizer` may have been trained or replaced meanwhile."""
+        return Wording(Narrator(self.model, self.tokenizer, bool(self._names)), self._names)

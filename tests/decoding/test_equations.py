@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import cosine_similarity
 
 from hf_visual_logits.decoding.aggregates import AGGREGATES, photo_weights
-from hf_visual_logits.decoding.photo_scores import contenders, log_photo_scores, text_cosines
+from hf_visual_logits.decoding.terms.photo_score import contenders, log_photo_scores, text_cosines
 from hf_visual_logits.scoring.scorer import photo_embeddings
 from tests import plain, tiny
 
@@ -75,6 +75,6 @@ def test_the_magic_preset_adds_probability_novelty_and_the_match_to_the_mean_pho
 
 def test_the_scorer_is_asked_only_about_content_words_in_close_contest():
     scores = torch.tensor([0.0, -0.2, -0.5, -3.0])
-    assert contenders(scores, torch.tensor([True, False, True, True]), 1.0).tolist() == [0, 2]
-    assert contenders(scores, torch.tensor([True, False, False, True]), 1.0).tolist() == []
-    assert contenders(scores, torch.zeros(4, dtype=torch.bool), None).tolist() == [0, 1, 2, 3]
+    assert contenders(scores, [True, False, True, True], 1.0) == [0, 2]
+    assert contenders(scores, [True, False, False, True], 1.0) == []
+    assert contenders(scores, [False] * 4, None) == [0, 1, 2, 3]

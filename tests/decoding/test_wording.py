@@ -69,8 +69,8 @@ def test_a_sentences_first_word_gets_no_bonus_and_its_second_half(fast, lead, te
 
 
 def test_the_bonus_has_a_limit_where_the_prompt_holds_the_cues(fast, lead):
-    planner = fast(tiny.album(1), bonus=50, cued_bonus=50)
-    assert lead(planner, " saw a", " cherry", prompt=str(planner.cues)) < 5 < lead(planner, " saw a", " cherry")
+    cued, bare = (fast(tiny.album(1), bonus=50, cued_bonus=50, prompt_holds=holds) for holds in ("cues", None))
+    assert lead(cued, " saw a", " cherry") < 5 < lead(bare, " saw a", " cherry")
 
 
 def test_the_pull_towards_a_cue_grows_until_the_photo_is_named(fast, lead):
@@ -81,9 +81,9 @@ def test_the_pull_towards_a_cue_grows_until_the_photo_is_named(fast, lead):
 
 
 def test_a_later_photos_cue_is_kept_for_its_sentence_where_the_prompt_holds_it(fast, lead):
-    planner = fast(tiny.album(2), sigma=0.1, bonus=0, cued_bonus=0, cue_order=2)
-    assert lead(planner, " saw", " grass", prompt=str(planner.cues)) == pytest.approx(-2)
-    assert lead(planner, " saw", " grass") == 0
+    settings = {"sigma": 0.1, "bonus": 0, "cued_bonus": 0, "cue_order": 2}
+    assert lead(fast(tiny.album(2), prompt_holds="cues", **settings), " saw", " grass") == pytest.approx(-2)
+    assert lead(fast(tiny.album(2), **settings), " saw", " grass") == 0
 
 
 def test_a_sentence_pays_for_opening_as_an_earlier_one_did(fast, lead):
@@ -99,8 +99,8 @@ def test_filler_words_cost_their_penalty(fast, lead):
 def test_a_model_pays_for_copying_its_examples_but_not_the_users_prompt(fast, lead, tokenizer, chat_template):
     (tokenizer := copy.deepcopy(tokenizer)).chat_template = chat_template
     planner = fast(tiny.album(1), tokenizer=tokenizer, repeat_penalty=1, bonus=0, cued_bonus=0)
-    assert lead(planner, " baked a pie in", " the", prompt=planner.prompt()) == pytest.approx(-4)
-    assert lead(planner, " baked a pie in", " the", prompt="We baked a pie in the kitchen.") == 0
+    assert lead(planner, " spent the day at an orchard on", " a", prompt=planner.prompt()) == pytest.approx(-4)
+    assert lead(planner, " spent the day at an orchard on", " a", prompt="At an orchard on a farm.") == 0
 
 
 def test_a_word_that_suits_no_photo_has_a_cost_unless_the_prompt_asks_for_it(fast, lead):

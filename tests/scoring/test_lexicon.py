@@ -6,8 +6,8 @@ import torch
 
 from hf_visual_logits.scoring.cues import choose_cues
 from hf_visual_logits.scoring.lexicon import Lexicon, load_lexicon
-from hf_visual_logits.scoring.lexicon_cache import cached_embeddings
 from hf_visual_logits.scoring.selection import choose_varied
+from hf_visual_logits.scoring.stored_embeddings import stored_embeddings
 from hf_visual_logits.scoring.word_list import word_list
 from tests import tiny
 
@@ -20,7 +20,7 @@ def cache(tmp_path, monkeypatch):
 
 def test_it_is_built_once_with_a_progress_bar_and_keyed_by_scorer_and_list(scorer, cache, capsys):
     built = load_lexicon(scorer, tiny.WORDS)
-    assert "Building the lexicon" in capsys.readouterr().err
+    assert "Embedding phrases" in capsys.readouterr().err
     later = tiny.ColourScorer()
     assert torch.equal(load_lexicon(later, tiny.WORDS).embeddings, built.embeddings)
     assert len(later.texts) == 1 and capsys.readouterr().err == ""
@@ -33,17 +33,17 @@ def test_it_is_built_once_with_a_progress_bar_and_keyed_by_scorer_and_list(score
 
 @pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: data[:-4] + b"\1\2\3\4", lambda data: b""])
 def test_a_damaged_cache_is_rebuilt(scorer, cache, damage):
-    whole = cached_embeddings(scorer, tiny.WORDS)
+    whole = stored_embeddings(scorer, tiny.WORDS)
     (file,) = cache.iterdir()
     content = file.read_bytes()
     file.write_bytes(damage(content))
-    assert torch.equal(cached_embeddings(scorer, tiny.WORDS), whole)
+    assert torch.equal(stored_embeddings(scorer, tiny.WORDS), whole)
     assert file.read_bytes() == content
 
 
 def test_a_cache_folder_that_cannot_be_written_is_no_obstacle(scorer, cache, caplog):
     cache.touch()  # A file in the folder's place stops root too.
-    assert len(cached_embeddings(scorer, tiny.WORDS)) == len(tiny.WORDS)
+    assert len(stored_embeddings(scorer, tiny.WORDS)) == len(tiny.WORDS)
     assert "could not be cached" in caplog.text
 
 
@@ -51,8 +51,8 @@ def test_a_cache_folder_that_cannot_be_written_is_no_obstacle(scorer, cache, cap
 def test_two_processes_build_it_at_once(scorer, cache):
     texts = [word for word, _ in word_list()]
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        first, second = pool.map(cached_embeddings, [scorer] * 2, [texts] * 2)
-    assert torch.equal(first, second) and torch.equal(first, cached_embeddings(scorer, texts))
+        first, second = pool.map(stored_embeddings, [scorer] * 2, [texts] * 2)
+    assert torch.equal(first, second) and torch.equal(first, stored_embeddings(scorer, texts))
     assert len(scorer.texts) == len(list(cache.iterdir())) == 1
 
 

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from transformers import Cache, PreTrainedModel
 
-from .history import Tokens
-from .language_model import cache_argument
-from .tokens import input_device
+from ..history import Tokens
+from ..language_model import cache_argument
+from ..tokens import input_device
 
 _COPIES_PER_PASS = 8
 
@@ -32,16 +32,23 @@ class CacheCopies:
 
     def __call__(self, texts: Sequence[Tokens], candidates: Sequence[Tokens]) -> list[tuple[Tensor, Tensor]]:
         """For each text, the hidden states of its tokens and of its candidates."""
-        self._known = prefixes = [self._prefix(text) for text in texts]
+        prefixes = [self._prefix(text) for text in texts]
+        self._known += prefixes
         return [(p.hidden, self._after(p, tokens)) for p, tokens in zip(prefixes, candidates, strict=True)]
 
-    def _prefix(self, text: Tokens) -> _Prefix:
-        # Recurrent states and sliding windows cannot be wound back, so only a whole prefix is of use.
+    def keep_for(self, texts: Sequence[Tokens]) -> None:
+        """Forget all but what these texts can go on from."""
+        self._known = [prefix for text in texts if (prefix := self._nearest(text))]
+
+    def _nearest(self, text: Tokens) -> _Prefix | None:
+        """Recurrent states and sliding windows cannot be wound back, so only a whole prefix is of use."""
         begun = [known for known in self._known if known.tokens == text[: len(known.tokens)]]
-        if not begun:
+        return max(begun, key=lambda known: len(known.tokens), default=None)
+
+    def _prefix(self, text: Tokens) -> _Prefix:
+        if not (prefix := self._nearest(text)):
             hidden, cache = self._run((), [text], None)
             return _Prefix(text, hidden[0], cache)
-        prefix = max(begun, key=lambda known: len(known.tokens))
         states, cache = [prefix.hidden], deepcopy(prefix.cache)
         for at in range(len(prefix.tokens), len(text)):  # Some recurrent layers go on only one token at a time.
             hidden, cache = self._run(text[:at], [text[at : at + 1]], cache)

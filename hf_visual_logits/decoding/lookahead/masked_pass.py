@@ -1,5 +1,6 @@
 """The hidden states of every row's candidates in one pass, in which they share a position and do not see each other."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,25 +9,26 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel
 
-from .history import Tokens
-from .language_model import cache_argument
-from .tokens import input_device
+from ..history import Tokens
+from ..language_model import cache_argument
+from ..tokens import input_device
 
 # Families that obey a 4D mask and explicit positions. Others ignore one or the other without a word.
 _TAKE_A_MASK = frozenset(
-    {"falcon", "gemma", "gpt2", "gpt_neox", "gptj", "llama", "mistral", "opt", "phi3", "qwen2", "qwen3"}
+    {"falcon", "gpt2", "gpt_neox", "gptj", "llama", "mistral", "opt", "phi3", "qwen2", "qwen3"}
+    | {"gemma", "gemma2", "gemma3_text"}
 )
 _TOKENS_BESIDE_CANDIDATES = 8
 
 
-def takes_a_mask(model: PreTrainedModel) -> bool:
+def longest_masked(model: PreTrainedModel) -> int:
+    """The longest sequence for which the mask is obeyed. It knows of no sliding window, so it must fit in one."""
     config = model.config
-    return (
-        config.model_type in _TAKE_A_MASK
-        and config._attn_implementation in ("eager", "sdpa")  # FlashAttention takes no 4D mask.
-        and not getattr(config, "sliding_window", None)
-        and not getattr(config, "alibi", False)
-    )
+    # FlashAttention takes no 4D mask, and transformers has no public name for the kernel in use.
+    kernel = config._attn_implementation
+    if config.model_type not in _TAKE_A_MASK or kernel not in ("eager", "sdpa") or getattr(config, "alibi", False):
+        return 0
+    return getattr(config, "sliding_window", None) or sys.maxsize
 
 
 @dataclass(frozen=True)
@@ -68,17 +70,27 @@ class MaskedPass:
         after, hidden = self._run(
             prefixes, texts, ids, attention_mask=mask[:, None], position_ids=(places - start)[..., 0]
         )
-        self._known = {prefix.tokens: prefix for prefix in after}
+        self._known |= {prefix.tokens: prefix for prefix in after}
         return [
             (prefix.hidden, states[len(new) : len(row)])
             for prefix, states, new, row in zip(after, hidden, news, rows, strict=True)
         ]
 
+    def keep_for(self, texts: Sequence[Tokens]) -> None:
+        """Forget all but what these texts can go on from."""
+        nearest = {self._nearest(text)[1] for text in texts}
+        self._known = {tokens: prefix for tokens, prefix in self._known.items() if tokens in nearest}
+
+    def _nearest(self, text: Tokens) -> tuple[int, Tokens]:
+        if text in self._known:
+            return len(text), text
+        return max(((_shared(known, text), known) for known in self._known), default=(0, ()))
+
     def _most_of(self, text: Tokens) -> _Prefix:
         """All but a few tokens of `text`. Prompts share their start, and assisted decoding takes tokens back."""
         if prefix := self._known.get(text[:-1]):
             return prefix
-        shared, nearest = max(((_shared(known, text), known) for known in self._known), default=(0, ()))
+        shared, nearest = self._nearest(text)
         nothing = _Prefix((), torch.empty(0, dtype=self._dtype, device=self._device), [])
         prefix = self._known[nearest].cut(shared) if shared else nothing
         if not shared or len(text) - shared > _TOKENS_BESIDE_CANDIDATES:

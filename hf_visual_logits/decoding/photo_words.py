@@ -1,0 +1,69 @@
+"""How the lexicon's words suit the photos of one album."""
+
+from functools import cached_property, lru_cache
+
+import torch
+from torch import Tensor
+
+from ..scoring.cues import choose_cues
+from ..scoring.lexicon import Lexicon
+from .aggregates import photo_weights
+from .settings import Settings
+from .spellings import Spellings
+
+_STANDS_OUT = 1.5  # standard deviations above the mean word
+_SHORT_LIST = 20  # words, among which none could be that many deviations above the rest
+
+
+class PhotoWords:
+    def __init__(
+        self, lexicon: Lexicon, spellings: Spellings, photos: Tensor, scale: float, settings: Settings
+    ) -> None:
+        self.lexicon, self.spellings = lexicon, spellings
+        self._settings, self._scale = settings, scale
+        self._cosines = lexicon.cosines(photos).T  # [words, photos]
+        self._allowed = lexicon.allowed(settings.exclude_words)
+        self.cues = choose_cues(lexicon, scale * self._cosines.T, self._allowed)
+        self.is_cue = torch.zeros(len(photos), len(lexicon.words), dtype=torch.bool)
+        for photo, words in enumerate(self.cues):
+            self.is_cue[photo, [lexicon.index[word] for word in words]] = True
+        self.absence = lru_cache(8)(self._absence)
+        self._prominence: dict[int, Tensor] = {}
+
+    def prominence(self, photo: int) -> Tensor:
+        """[words]: the logits by which each word stands out, for the photos around this one."""
+        if photo not in self._prominence:
+            weights = photo_weights(photo, self._cosines.shape[1], self._settings.sigma)
+            logits = self._scale * self._settings.aggregate(self._cosines, weights)
+            self._prominence[photo] = self._standing_out(logits)
+        return self._prominence[photo]
+
+    def named(self, photo: int, sentence: str) -> int:
+        """How many of the photo's words the sentence has used."""
+        return sum(bool(self.prominence(photo)[w] > 0 or self.is_cue[photo, w]) for w in self.lexicon.find(sentence))
+
+    def source(self, token: int, photo: int) -> int | None:
+        """The photo that a token's word stands out in, the current one before any other."""
+        row = self._evidence.get(token)
+        if row is None or max(row) < 1:
+            return None
+        return photo if row[photo] >= max(row) / 2 else row.index(max(row))
+
+    def _absence(self, given: str) -> tuple[Tensor, Tensor]:
+        """First tokens, each with 1 if its words suit no photo better than most do, and 0 if one stands out."""
+        best = (self._cosines - self._cosines.mean(0)).amax(1)
+        presence = (best / (_STANDS_OUT * best.std().clamp(min=1e-6))).clamp(0, 1)
+        presence[self.lexicon.find(given) if len(best) > _SHORT_LIST else slice(None)] = 1
+        tokens, presence = self.spellings.spread(presence)
+        return tokens, 1 - presence
+
+    @cached_property
+    def _evidence(self) -> dict[int, list[float]]:
+        """By first token and photo. A cue counts for its photo even where it hardly stands out."""
+        per_photo = torch.stack([self._standing_out(self._scale * column) for column in self._cosines.T]) + self.is_cue
+        tokens, values = zip(*map(self.spellings.spread, per_photo), strict=True)
+        return dict(zip(tokens[0].tolist(), torch.stack(values, 1).tolist(), strict=True))
+
+    def _standing_out(self, logits: Tensor) -> Tensor:
+        threshold = _STANDS_OUT * logits.std() if len(logits) > _SHORT_LIST else 0
+        return (logits - logits.mean() - threshold).relu() * self._allowed

@@ -1,0 +1,34 @@
+"""Terms that add to the scores of any tokens, and the one operation that applies them to all rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+import torch
+from torch import Tensor
+
+if TYPE_CHECKING:
+    from .state import StoryState
+
+# Tokens, and what is added to their log-probabilities: one amount for all, or one for each.
+Bonus = tuple[Tensor | Sequence[int], Tensor | float]
+
+
+@runtime_checkable
+class Term(Protocol):
+    """Any function or object with this call can be given as `terms=[...]`."""
+
+    def __call__(self, state: "StoryState") -> Iterable[Bonus]:
+        """Pairs of token ids and an amount, in nats. Below zero it is a cost. Amounts for the same token add up."""
+
+
+def add_bonuses(scores: Tensor, terms: Sequence[Term], states: Sequence["StoryState"]) -> Tensor:
+    """Adds to `scores` [rows, vocabulary] in place, and touches only the tokens that the terms name."""
+    places, amounts = [], []
+    for state in states:
+        for term in terms:
+            for tokens, amount in term(state):
+                places.append(torch.as_tensor(tokens, dtype=torch.long) + state.row.index * scores.shape[1])
+                amounts.append(torch.as_tensor(amount, dtype=scores.dtype).expand(len(tokens)))
+    if places:
+        scores.view(-1).scatter_add_(0, torch.cat(places).to(scores.device), torch.cat(amounts).to(scores.device))
+    return scores

@@ -1,0 +1,39 @@
+"""Paying a word for the photo's words that it leads up to, so that they are not forced in."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ...data.sentences import count_words
+from ..lookahead.passes import Ahead
+from ..rules import Candidates
+from ..state import StoryState
+from ..tokens import END_MARK
+from .word_bonus import WordValues, steering_words
+
+
+@dataclass(frozen=True)
+class Foresight(WordValues):
+    foresight: float = 0.0
+
+    def looks_ahead(self, state: StoryState) -> bool:
+        """Only until the sentence names something, so that it can end."""
+        words = steering_words(state) if self.foresight else None
+        return words is not None and not words.named(state.photo, state.sentence)
+
+    def __call__(self, candidates: Candidates, state: StoryState, ahead: Ahead | None) -> Candidates:
+        if not (ahead and self.looks_ahead(state) and (words := state.album.words)):
+            return candidates
+        tokens, bonus = words.spellings.spread(self.values(state, words, count_words(state.sentence) + 1)[1])
+        # A word with a bonus of its own is not paid twice, or nouns would pile up.
+        is_paid = torch.isin(candidates.tokens, torch.cat([tokens[bonus != 0], state.table.matching(END_MARK)]))
+        gain = expected_bonus(ahead.logits(), tokens, bonus) * ~is_paid
+        return replace(candidates, bonus=candidates.bonus + self.foresight * gain)
+
+
+def expected_bonus(logits: Tensor, tokens: Tensor, bonus: Tensor) -> Tensor:
+    """log E[exp(bonus)] under each row of `logits`, where only these tokens have a bonus."""
+    log_p = logits.log_softmax(-1)
+    log_p[:, tokens.to(log_p.device)] += bonus.to(log_p.device)
+    return log_p.logsumexp(-1).cpu()

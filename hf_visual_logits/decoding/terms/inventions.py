@@ -1,0 +1,42 @@
+"""Keeping out relatives and names that nobody gave. No photo shows who is whose sister."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from ..shaping import Bonus
+from ..state import StoryState
+from ..tokens import TokenTable
+
+_RELATIVE = (
+    r"(?i) ?(?:(?:grand|step)?(?:mother|father|parent|son|daughter)|mom|mum|dad|mommy|daddy|brother|sister|sibling"
+    r"|wife|husband|aunt|uncle|cousin|niece|nephew|grand(?:ma|pa|child|children|kid)|family|relative|girlfriend|boyfriend"
+    r")s?$"
+)
+_NAME = r" (?!I$)[A-Z]"
+
+
+@dataclass(frozen=True)
+class Inventions:
+    """A cost for a word of kinship and, inside a sentence, for a capital, unless the prompt has the word."""
+
+    invention_penalty: float = 0.0
+
+    def __call__(self, state: StoryState) -> Iterator[Bonus]:
+        if state.prompt.holds == "scenes":
+            yield _not_given(state.table, _RELATIVE, state.prompt.given), -self.invention_penalty
+            if state.sentence.strip() and not state.sentence.strip().isdigit():
+                yield _not_given(state.table, _NAME, state.prompt.given), -self.invention_penalty
+
+
+@lru_cache(64)
+def _not_given(table: TokenTable, pattern: str, given: str) -> Tensor:
+    """The tokens of this kind that begin no word of `given`."""
+    words = {form for word in re.findall(r"\w+", given) for form in (word, word.lower(), word.capitalize())}
+    starts = table.spelled(space + word[: end + 1] for word in words for end in range(len(word)) for space in ("", " "))
+    tokens = table.matching(pattern)
+    return tokens[~torch.isin(tokens, torch.tensor(starts, dtype=torch.long))]

@@ -1,0 +1,35 @@
+"""A cost for saying again what the story, or a worked example, has said."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ..shaping import Bonus
+from ..state import StoryState
+from ..tokens import END_MARK
+
+_RECENT_TOKENS = 100
+_OPENER, _PAIR, _TRIPLE = 0.5, 1.7, 4.0  # against a content word
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """For each earlier use of a content word, a sentence's first word, a pair of tokens or a triple."""
+
+    repeat_penalty: float = 0.0
+
+    def __call__(self, state: StoryState) -> Iterator[Bonus]:
+        table, cost = state.table, -self.repeat_penalty
+        if not (story := [token for token in state.tokens[-_RECENT_TOKENS:] if token < table.size]):
+            return
+        yield [form for token in story for form in table.forms_of(token)], cost
+        triples = list(state.prompt.examples.get(state.tokens[-2:], ()))
+        if table.is_a(END_MARK, story[-1]):
+            openers = [token for before, token in pairwise(story) if table.is_a(END_MARK, before)]
+            yield [story[0], *openers], _OPENER * cost
+        else:
+            again = [at for at in range(1, len(story)) if story[at - 1] == story[-1]]
+            thrice = [at for at in again if at > 1 and story[at - 2] == story[-2]]
+            triples += [story[at] for at in thrice]
+            yield [story[at] for at in again if at not in thrice], _PAIR * cost
+        yield triples, _TRIPLE * cost

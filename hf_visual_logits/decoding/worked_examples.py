@@ -1,0 +1,36 @@
+"""Stories that show an untrained model what is wanted. A small model follows them far better than a description."""
+
+from typing import NamedTuple
+
+
+class Example(NamedTuple):
+    scenes: tuple[str, ...]
+    occasion: str | None
+    instruction: str | None
+    story: str
+
+
+# Between them they have a wrong part to pass over, a scene that says little, a repeated one, and names to use.
+EXAMPLES = (
+    Example(
+        ("trees, on a farm", "apples, a basket", "people riding a tractor, a cannon", "a pie, in a kitchen"),
+        None,
+        None,
+        "We spent the day at an orchard on a farm. It did not take long to fill a basket with apples. "
+        "After that, we all went for a tractor ride. Back home, the best apples went into a pie.",
+    ),
+    Example(
+        ("a building", "a crowd", "a woman giving a speech", "a woman giving a speech", "two people smiling, books"),
+        "a book signing",
+        "Nadia and I went to Leeds.",
+        "Nadia and I went to a book signing in Leeds. The place was already crowded when we got there. "
+        "The author began by telling us about her book. I could have listened to her for hours. "
+        "We both left smiling, with new books to read.",
+    ),
+)
+
+CAPTIONS = {
+    "a boy flying a kite, in a field": "A boy is flying a kite in a field.",
+    "a teapot, in a kitchen": "There is a teapot in a kitchen.",
+    "two women talking, a bicycle": "Two women are talking next to a bicycle.",
+}

@@ -1,0 +1,100 @@
+"""Reading what a photo shows: who, doing what, with which things, where. Each part is left out when unsure."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from .per_scorer import PerScorer
+from .scorer import Scorer
+from .stored_embeddings import stored_embeddings
+from .vocabulary import TEMPLATES, Phrase, Vocabulary
+from .word_list import words_in
+
+# A match is counted in standard deviations of a photo's cosines to all phrases, which any scorer has.
+_SHARPNESS = 3.0  # logits per deviation
+_SURE = 0.5  # the share of its kind that a phrase needs, with the narrower ones under it
+_SURE_IF_GRAVE = 0.9
+_NEAR_BEST = 0.8  # deviations by which a phrase may match less than the photo's best of any kind
+_ALBUM_SHARE = 0.3  # An album's photos are mostly taken in one place.
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What is said of one photo. `str(scene)` is the phrase, such as "a girl blowing out candles, in a kitchen"."""
+
+    who: str | None = None
+    doing: str | None = None
+    things: tuple[str, ...] = ()
+    place: str | None = None
+    text: str = ""  # in place of the parts, where the scene was not read by the scorer
+    source: Literal["scorer", "captioner", "note"] = "scorer"
+
+    def __str__(self) -> str:
+        subject = " ".join(filter(None, (self.who, self.doing)))
+        return self.text or ", ".join(filter(None, (subject, *self.things, self.place)))
+
+
+class _Kind:
+    """The phrases of one kind, which compete for a photo."""
+
+    def __init__(self, vocabulary: Vocabulary, kind: str) -> None:
+        self.columns = [column for column, phrase in enumerate(vocabulary) if phrase.kind == kind]
+        self.phrases = [vocabulary[column] for column in self.columns]
+        place = {phrase.text: index for index, phrase in enumerate(self.phrases)}
+        self.entails = torch.zeros(len(place), len(place))  # [narrower, broader]
+        for index, phrase in enumerate(self.phrases):
+            self.entails[index, [place[other.text] for other in phrase.lineage if other.text in place]] = 1
+        self.needed = torch.tensor([_SURE_IF_GRAVE if phrase.grave else _SURE for phrase in self.phrases])
+
+    def surest(self, matches: Tensor, banned: set[str], floor: float = -torch.inf) -> Phrase | None:
+        """The narrowest phrase that is sure enough, given the matches of the whole vocabulary."""
+        own = matches[self.columns]
+        shares = (_SHARPNESS * own).softmax(0) @ self.entails
+        sure = [
+            self.phrases[index]
+            for index in (shares > self.needed).nonzero()[:, 0].tolist()
+            if own[self.entails[:, index] > 0].max() >= floor
+        ]
+        sayable = [phrase for phrase in sure if not phrase.silent and not _uses_any(phrase.text, banned)]
+        return max(sayable, key=lambda phrase: len(phrase.lineage), default=None)
+
+
+class SceneReader:
+    def __init__(self, vocabulary: Vocabulary, embeddings: Tensor) -> None:
+        self._embeddings = embeddings  # [phrases, width]
+        self._kinds = {kind: _Kind(vocabulary, kind) for kind in TEMPLATES}
+
+    def read(self, photos: Tensor, exclude: Iterable[str] = ()) -> tuple[list[Scene], str | None]:
+        """The scenes and the occasion of an album, given as embeddings [photos, width]."""
+        banned = {" ".join(words_in(word)) for word in exclude}
+        cosines = photos @ self._embeddings.T
+        matches = (cosines - cosines.mean(1, keepdim=True)) / cosines.std(1, correction=0, keepdim=True).clamp(min=1e-6)
+        album = matches.mean(0)
+        occasion = self._kinds["occasions"].surest(album, banned)
+        return [self._scene(photo, album, banned) for photo in matches], occasion and occasion.text
+
+    def _scene(self, matches: Tensor, album: Tensor, banned: set[str]) -> Scene:
+        floor = float(matches.max()) - _NEAR_BEST
+        who = self._kinds["who"].surest(matches, banned)
+        doing = who and self._kinds["doing"].surest(matches, banned, floor)
+        thing = self._kinds["things"].surest(matches, banned, floor)
+        place = self._kinds["places"].surest(matches.lerp(album, _ALBUM_SHARE), banned)
+        return Scene(who and who.text, doing and doing.text, (thing.text,) if thing else (), place and place.text)
+
+
+def load_scene_reader(scorer: Scorer, vocabulary: Vocabulary) -> SceneReader:
+    def build() -> SceneReader:
+        return SceneReader(vocabulary, stored_embeddings(scorer, [phrase.prompt for phrase in vocabulary]))
+
+    return _readers.get(scorer, vocabulary, build)
+
+
+def _uses_any(text: str, words: set[str]) -> bool:
+    spaced = f" {' '.join(words_in(text))} "
+    return any(f" {word}{plural} " in spaced for word in words for plural in ("", "s", "es"))
+
+
+_readers = PerScorer[SceneReader]()

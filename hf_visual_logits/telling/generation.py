@@ -1,0 +1,59 @@
+"""One call of `generate()` with a planner, in which only the user's own options count."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from ..decoding.tokens import input_device
+from ..decoding.writing import left_padded, room_after
+from .sampling import SeededSampling
+
+# What `generate()` takes for an option that no one has set, where that is not None.
+_NEUTRAL = {
+    "do_sample": False,
+    "num_beams": 1,
+    "num_beam_groups": 1,
+    "num_return_sequences": 1,
+    "length_penalty": 1.0,
+    "early_stopping": False,
+    "top_k": 50,
+    "max_length": None,
+}
+# The parts of a checkpoint's generation config that change no story.
+_HARMLESS = ("bos_", "eos_", "pad_", "cache_", "use_cache", "compile_", "disable_compile", "transformers_", "_")
+
+
+def generate(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    prompts: Sequence[str],
+    processors: Sequence[Any],
+    *,
+    end_ids: list[int],
+    budget: int,
+    seed: int | None = None,
+    options: dict[str, Any],
+) -> tuple[list[list[int]], int]:
+    """The rows of the output, and where their new tokens begin. `options` are the user's, for `generate()`."""
+    options = {**options, "return_dict_in_generate": False, "eos_token_id": end_ids or None}
+    pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+    inputs = {name: part.to(input_device(model)) for name, part in left_padded(tokenizer, prompts, pad or 0).items()}
+    length = inputs["input_ids"].shape[1]
+
+    processors = [*options.pop("logits_processor", []), *processors]
+    if seed is not None:
+        sampling = {name: options.pop(name) for name in ("temperature", "top_k", "top_p") if name in options}
+        processors.append(SeededSampling([f"{seed} {prompt}" for prompt in prompts], **sampling))
+        options["do_sample"] = False
+    if "max_length" not in options:
+        options["max_new_tokens"] = room_after(model, length, options.get("max_new_tokens") or budget)
+    options = {"pad_token_id": pad, **_undoing(model, options.get("generation_config")), **options}
+    return model.generate(**inputs, logits_processor=processors, **options).tolist(), length
+
+
+def _undoing(model: PreTrainedModel, users_config: Any) -> dict[str, Any]:
+    """Whatever `generate()` is not told, it takes from the checkpoint's config, so each such value is overruled."""
+    users = users_config.to_diff_dict() if users_config else {}
+    leaks = model.generation_config.to_diff_dict()
+    return {name: _NEUTRAL.get(name) for name in leaks if name not in users and not name.startswith(_HARMLESS)}
