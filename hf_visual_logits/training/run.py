@@ -79,20 +79,19 @@ def _check_same_run(earlier: dict[str, Any], recipe: Recipe, digest: str, output
 
 
 def _trainer(material: Material, recipe: Recipe, device: torch.device, checkpoints: dict[str, Any]) -> StoryTrainer:
-    dtype = choose_dtype(None, device) if recipe.lora else torch.float32
+    set_seed(recipe.seed)
+    model, tokenizer = trainable_model(recipe, choose_dtype(None, device) if recipe.lora else torch.float32)
     arguments = {
         **recipe.arguments(),
         **checkpoints,
         "bf16": has_bfloat16(device),
-        "fp16": dtype == torch.float16,
+        "fp16": model.dtype == torch.float16,  # A family that overflows in it has been loaded in float32.
         "use_cpu": device.type == "cpu",
     }
     if is_scenes(material):
         arguments |= {"cues": False, "train_sampling_strategy": "sequential"}
     trainer_class = ContrastiveTrainer if recipe.objective == "contrastive" else ARELTrainer
     args = trainer_class.arguments_class(**arguments)
-    set_seed(recipe.seed)
-    model, tokenizer = trainable_model(recipe, dtype)
     training, validation = data_sets(material, recipe, tokenizer)
     return trainer_class(
         model,
