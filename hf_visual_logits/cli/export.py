@@ -18,13 +18,14 @@ def run(args: argparse.Namespace) -> None:
 
     from ..data.story_log import check_outputs
     from ..report.export import export
+    from ..report.pages import has_pixels
     from ..telling.story import Story
 
     check_outputs([args.output], [args.story])
     story = Story.load(args.story)
     export(replace(story, title=args.title or story.title), args.output)
-    if any(photo is None for photo in story.photos):
-        say(f"Note: {args.story} does not hold its photos, so they are left out. tell --save keeps them.")
+    if not all(map(has_pixels, story.photos)):
+        say(f"Note: {args.story} does not hold its photos, so only their sentences are shown.")
     if not story.finished:
         say("Note: this story is not whole. It was cut short by the token limit.")
     say(f"The story is in {args.output}.")

@@ -5,6 +5,7 @@ from io import BytesIO
 
 from ..data.photos import Photo, load_photo
 from ..telling.story import UNTITLED, Story
+from .pages import has_pixels
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def book_of(story: Story) -> Book:
     pages = (
         Page(
             number=index + 1,
-            picture=None if photo is None else _picture(photo),
+            picture=_picture(photo) if has_pixels(photo) else None,
             text=_one_line(" ".join(sentence.text for sentence in story.sentences if sentence.image == index)),
             chapter="" if index and chapter == chapters[index - 1] else _one_line(chapter),
         )

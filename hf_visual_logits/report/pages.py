@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..data.photos import Photo, load_photo
+from ..data.photos import Photo, PhotoEmbedding, load_photo
 
 _SIDE = 720
 _MOST_BYTES = 120_000  # Five such photos, in base64, leave a page well under 1 MB.
@@ -25,6 +25,10 @@ _templates = Environment(
 def render(template: str, **values: Any) -> str:
     # A file name that is not valid text must not stop the page from being saved.
     return _templates.get_template(template).render(values).encode(errors="replace").decode()
+
+
+def has_pixels(photo: Photo) -> bool:
+    return photo is not None and not isinstance(photo, PhotoEmbedding)
 
 
 def small_copy(photo: Photo) -> str:

@@ -1,12 +1,13 @@
 """Each photo beside its scene and its sentence, with the reason for each word."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 from uuid import uuid4
 
 from ..telling.story import Sentence, Story
 from .explanations import Explanation, explain
-from .pages import name_of, render, small_copy
+from .pages import has_pixels, name_of, render, small_copy
 from .words import Word, words_of
 
 
@@ -22,14 +23,15 @@ def notebook_view(story: Story) -> str:
 
 
 def _board(title: str, story: Story, id: str) -> dict[str, Any]:
+    said = [note or scene or "" for note, scene in zip_longest(story.notes, story.scenes)]
     frames = [
         {
-            "photo": None if photo is None else small_copy(photo),
+            "photo": small_copy(photo) if has_pixels(photo) else None,
             "name": name_of(photo),
             "chapter": story.chapters[index] if len(set(story.chapters)) > 1 else "",
             "scene": story.scenes[index] if story.scenes else "",
             "note": story.notes[index] if story.notes else None,
-            "sentences": [_explained(sentence) for sentence in story.sentences if sentence.image == index],
+            "sentences": [_explained(sentence, said) for sentence in story.sentences if sentence.image == index],
         }
         for index, photo in enumerate(story.photos)
     ]
@@ -37,9 +39,9 @@ def _board(title: str, story: Story, id: str) -> dict[str, Any]:
     return {"id": id, "title": title, "frames": frames, "finished": story.finished, "recorded": recorded}
 
 
-def _explained(sentence: Sentence) -> list[tuple[Word, Explanation | None]]:
+def _explained(sentence: Sentence, scenes: list[str]) -> list[tuple[Word, Explanation | None]]:
     words, previous = [], ""
-    for word in words_of(sentence):
+    for word in words_of(sentence, scenes):
         words.append((word, explain(word, word.step, previous) if word.step else None))
         previous = (word.text + word.after).strip() or previous
     return words

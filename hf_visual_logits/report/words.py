@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -19,20 +20,16 @@ class Word:
     steps: tuple[Step, ...] = ()  # none for spaces and marks, and for words that the model did not choose
     before: str = ""  # the marks around it
     after: str = ""
+    source: int | None = None  # the photo that spoke for it
 
     @property
     def step(self) -> Step | None:
         """The step that began this word, if anything was weighed there."""
         return self.steps[0] if self.steps and self.steps[0].candidates else None
 
-    @property
-    def source(self) -> int | None:
-        """The photo that spoke for this word."""
-        sources = (step.chosen.source for step in self.steps if step.chosen)
-        return next((source for source in sources if source is not None), None)
 
-
-def words_of(sentence: Sentence) -> list[Word]:
+def words_of(sentence: Sentence, scenes: Sequence[str] = ()) -> list[Word]:
+    """`scenes` has what was said of each of the album's photos."""
     step_at = _steps_by_letter(sentence)
     words = []
     for piece in _PIECE.finditer(sentence.text):
@@ -41,9 +38,18 @@ def words_of(sentence: Sentence) -> list[Word]:
             words.append(Word(piece[0]))
             continue
         start, end = letters[0] - piece.start(), letters[-1] + 1 - piece.start()
-        steps = {id(step_at[at]): step_at[at] for at in letters}
-        words.append(Word(piece[0][start:end], tuple(steps.values()), piece[0][:start], piece[0][end:]))
+        text, steps = piece[0][start:end], tuple({id(step_at[at]): step_at[at] for at in letters}.values())
+        words.append(Word(text, steps, piece[0][:start], piece[0][end:], _source(text, steps, sentence.image, scenes)))
     return words
+
+
+def _source(text: str, steps: Sequence[Step], own: int, scenes: Sequence[str]) -> int | None:
+    """The record goes by single tokens, so a word that took several is also looked for in the scenes."""
+    sources = [step.chosen.source for step in steps if step.chosen]
+    if len(steps) > 1:
+        word = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)", re.IGNORECASE)
+        sources += sorted((at for at, scene in enumerate(scenes) if word.search(scene)), key=lambda at: abs(at - own))
+    return next((source for source in sources if source is not None), None)
 
 
 def _steps_by_letter(sentence: Sentence) -> dict[int, Step]:

@@ -7,10 +7,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
 from pydantic import Base64Bytes, BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
-from ..data.photos import Photo, load_photo
+from ..data.photos import Photo, PhotoEmbedding, load_photo
 from ..data.sentences import split_sentences
 from ..data.stories import spread
 from ..data.story_log import check_outputs
@@ -33,6 +32,11 @@ class _Photo(BaseModel):
     png: Base64Bytes
 
 
+class _Embedding(BaseModel):
+    embedding: list[float]
+    scorer: str | None = None
+
+
 class _Versioned(BaseModel):
     format_version: int = FORMAT_VERSION
 
@@ -47,7 +51,7 @@ class _Row(BaseModel):
     story: str | None = None
     sentences: list[_Sentence] | None = None
     finished: bool = True
-    photos: list[str | _Photo | None] = []
+    photos: list[str | _Photo | _Embedding | None] = []
     scenes: list[str] = []
     notes: list[str | None] = []
     chapters: list[str] = []
@@ -92,9 +96,11 @@ def load_story(path: Path, *, missing_ok: bool) -> Story:
     return story
 
 
-def _stored(photo: Photo, folder: Path | None) -> str | dict[str, str] | None:
+def _stored(photo: Photo, folder: Path | None) -> str | dict[str, Any] | None:
     if photo is None:
         return None
+    if isinstance(photo, PhotoEmbedding):
+        return {"embedding": photo.vector.tolist(), "scorer": photo.scorer}
     if folder and isinstance(photo, str | os.PathLike):
         # ".." leads out of a linked folder's real place, so both ends are resolved.
         file = Path(photo).absolute().parent.resolve() / Path(photo).name
@@ -103,14 +109,14 @@ def _stored(photo: Photo, folder: Path | None) -> str | dict[str, str] | None:
     return {"png": b64encode(png.getvalue()).decode()}
 
 
-def _opened(stored: str | _Photo | None, path: Path) -> Photo:
+def _opened(stored: str | _Photo | _Embedding | None, path: Path) -> Photo:
     if stored is None:
         return None
     if isinstance(stored, str):
         return Path(os.path.normpath(path.resolve().parent / stored))
     try:
-        return load_photo(Image.open(BytesIO(stored.png), formats=["PNG"]))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        return load_photo(stored.png) if isinstance(stored, _Photo) else PhotoEmbedding(stored.embedding, stored.scorer)
+    except ValueError as error:
         raise ValueError(f"{path}: a photo that is kept inside this file is damaged") from error
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -87,3 +88,23 @@ def test_a_correction_made_while_the_model_loads_is_not_lost(command, saved, mon
     status, _, message = command("retell", saved, 1)
     assert status == 1 and "Late." in message and "has changed" in message
     assert opened(saved).text == "We came. Mine."
+
+
+def test_a_told_story_is_retold_by_its_own_models(command, tiny_options, albums_file, tmp_path):
+    photos, saved = [tmp_path / "cherry.png", tmp_path / "grass.png"], tmp_path / "story.json"
+    assert (
+        command("tell", *photos, "--preset", "magic", "--set", "num_candidates=3", *tiny_options, "--save", saved)[0]
+        == 0
+    )
+    before = opened(saved)
+    status, printed, message = command("retell", saved, 2, "--note", "a lemon", "--seed", 1, "--dtype", "float32")
+    after = opened(saved)
+    assert (status, printed) == (0, f"{after.text}\n"), message
+    assert after.sentences[0] == before.sentences[0] and after.sentences[1] != before.sentences[1]
+    assert (after.notes, after.photos, after.title) == ((None, "a lemon"), tuple(photos), before.title)
+
+
+def test_a_row_of_release_0_1_is_retold_with_its_own_settings(command, loads, tmp_path):
+    row = Path(__file__).parents[1] / "formats/story_row_0.1.json"
+    assert command("retell", row, 1, "--note", "Leo", "--output", tmp_path / "story.json")[0] == 0
+    assert (loads[0]["model"], loads[0]["bonus"]) == ("HuggingFaceTB/SmolLM2-360M-Instruct", 1.5)

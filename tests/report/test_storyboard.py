@@ -7,6 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from hf_visual_logits import Storyteller
+from hf_visual_logits.data.photos import PhotoEmbedding
 from hf_visual_logits.decoding.record import Candidate, Step
 from hf_visual_logits.report.explanations import explain
 from hf_visual_logits.report.storyboard import storyboard_page
@@ -58,6 +59,17 @@ def test_the_reason_names_what_put_a_word_ahead(ours, reason):
     candidates = [Candidate(1, " dog", *ours, None), Candidate(2, ".", 0.3, 0.0, 0.5, 0.5, 0.0, None)]
     chosen = Step(1, " dog", 0, (1.0,), tuple(sorted(candidates, key=lambda candidate: -candidate.score)))
     assert explain(Word("dog"), chosen, "a").reason.endswith(reason)
+
+
+def test_a_word_of_several_tokens_comes_from_the_nearest_scene_that_has_it():
+    sentence = Sentence("A snorkel", 2, None, (step("A"), step(" sn"), step("orkel")))
+    words = words_of(sentence, ["a snorkel", "a snorkel", "a snorkeller"])
+    assert [word.source for word in words if word.step] == [None, 1]
+
+
+def test_a_photo_without_pixels_leaves_its_sentence_on_show():
+    page = storyboard_page({"Day": Story("Hi.", (Sentence("Hi.", 0, None),), True, (PhotoEmbedding([1.0]), None), {})})
+    assert "Hi." in page and "<img" not in page
 
 
 def test_five_photos_come_to_under_1_mb_and_lose_their_exif(tmp_path):

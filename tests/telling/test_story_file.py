@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from hf_visual_logits.data.photos import PhotoEmbedding
 from hf_visual_logits.data.stories import read_stories
 from hf_visual_logits.decoding.record import Step
 from hf_visual_logits.telling.story import Sentence, Story
@@ -89,6 +90,14 @@ def test_photos_that_are_not_files_are_kept_inside(story, tmp_path):
     story.photos[1].unlink()
     first, second = Story.load(path).photos
     assert np.array_equal(first, pixels) and np.array_equal(second, tiny.photo("grass"))
+
+
+def test_an_embedding_and_a_files_bytes_are_kept_inside(story, tmp_path):
+    photos = (PhotoEmbedding([0.1, -2.0], "some/scorer"), story.photos[1].read_bytes())
+    replace(story, photos=photos).save(tmp_path / "story.json")
+    first, second = Story.load(tmp_path / "story.json").photos
+    assert np.array_equal(first.vector, photos[0].vector) and first.scorer == "some/scorer"
+    assert np.array_equal(second, tiny.photo("grass"))
 
 
 def test_a_failed_save_leaves_the_old_file_and_nothing_else(story, tmp_path, monkeypatch):
