@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import compare, demo, evaluate, export, retell, tell, train
+from . import caption, compare, demo, evaluate, export, retell, tell, train
 from .messages import one_line, print_any_character
 
 _COMMANDS = {
@@ -13,6 +13,7 @@ _COMMANDS = {
     "tell": tell,
     "retell": retell,
     "export": export,
+    "caption": caption,
     "train": train,
     "evaluate": evaluate,
     "compare": compare,

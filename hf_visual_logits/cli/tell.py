@@ -81,10 +81,9 @@ def _tell_one(args: argparse.Namespace) -> None:
     _check_notes(args.note, len(picks.photos))
     given = dict(args.note)
     notes = [given.get(number, note) or None for number, note in enumerate(picks.notes, 1)]
-    own = {name: value for name, value in {"notes": any(notes) and notes, "title": args.title}.items() if value}
     printer = StoryPrinter()
     on_text = printer.update if sys.stdout.isatty() and not args.json else None
-    story = picks.in_chapters(teller.tell(list(picks.photos), on_text=on_text, **own))
+    story = picks.in_chapters(teller.tell(list(picks.photos), on_text, notes=notes, title=args.title))
 
     name = args.paths[0].resolve().name if has_folder and len(args.paths) == 1 else ""
     story = _named(story, name)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
+from ..data.defaults import DEFAULT_SCORER
 from .messages import quieten_libraries
 from .options import count, seed
 
@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from ..telling.storyteller import Storyteller
 
 _BEST_OF = 4
+_MODEL_OPTIONS = ("scorer", "captioner", "preset", "device", "dtype", "device_map")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the story").add_argument
-    add("--instruction", metavar="TEXT", help="who, where and in what tone; needs an instruction-tuned model")
+    add("--instruction", metavar="TEXT", help="who, where and in what tone; the model must follow instructions")
     add("--opening", metavar="TEXT", help="the first words")
     add("--seed", type=seed, metavar="N", help="another telling")
     add(
@@ -44,9 +45,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("models").add_argument
-    add("--model", default=DEFAULT_MODEL, help="a hub id or a folder (default: %(default)s)")
-    add("--scorer", default=DEFAULT_SCORER, help="(default: %(default)s)")
-    add("--preset", default="default", help="default, fast, paper or magic")
+    add("--model", help="a hub id or a folder (default: the bundled writer)")
+    add("--scorer", help=f"(default: {DEFAULT_SCORER})")
+    add("--captioner", metavar="MODEL", help="an image-to-text model to describe the photos, which is slower")
+    add("--preset", help="default, fast, paper or magic")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting in place of the preset's")
     add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
     add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: bfloat16 where it is native)")
@@ -58,24 +60,19 @@ def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | Non
     """From the options of `add_model_arguments`. What can be refused is refused before a model loads."""
     settings = dict(map(_setting, args.set))
     quieten_libraries()
+    from ..decoding.album import check_word_lists
     from ..decoding.presets import settings_for
     from ..scoring.loading import load_scorer
+    from ..telling.loading import check_names_usable
     from ..telling.storyteller import Storyteller
 
-    settings_for(args.preset, settings)
-    scorer = (
-        load_scorer(args.scorer, device=args.scorer_device, dtype=args.dtype) if args.scorer_device else args.scorer
-    )
-    return Storyteller.from_pretrained(
-        args.model,
-        scorer=scorer,
-        preset=args.preset,
-        names=names,
-        device=args.device,
-        dtype=args.dtype,
-        device_map=args.device_map,
-        **settings,
-    )
+    options = {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name))}
+    checked = settings_for(args.preset or "default", settings)
+    if args.scorer_device:  # The scorer then loads first, ahead of the checks that `from_pretrained` makes.
+        check_word_lists(checked)
+        check_names_usable(args.model, names)
+        options["scorer"] = load_scorer(args.scorer or DEFAULT_SCORER, device=args.scorer_device, dtype=args.dtype)
+    return Storyteller.from_pretrained(args.model, names=names, **options, **settings)
 
 
 class Teller:
@@ -113,7 +110,7 @@ class Teller:
         return self._stamped(story, own)
 
     def tell_many(self, albums: list["Album"]) -> list["Story"]:
-        if self._reward or len(albums) == 1:
+        if self._reward or len(albums) == 1:  # Alone, an album's error does not name its place in a batch.
             return [self.tell(album.images, **album.options) for album in albums]
         names = {name for album in albums for name in album.options}
         each = {name: [album.options.get(name, self._options.get(name)) for album in albums] for name in names}

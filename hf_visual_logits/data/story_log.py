@@ -162,4 +162,4 @@ def _differences(theirs: Any, ours: dict[str, Any], albums_own: Iterable[str]) -
         changed = [f"{name}={value}" for name, value in old.items() if value != ours.get("settings", {}).get(name)]
         names.remove("settings")
         names += [f"settings ({', '.join(changed)})"] if changed else []
-    return names
+    return [name.replace("word_lists", "word lists") for name in names]

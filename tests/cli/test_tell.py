@@ -14,11 +14,13 @@ from hf_visual_logits.cli.streaming import StoryPrinter
 from hf_visual_logits.data.story_log import locked_log
 from tests import tiny
 
+FEW_WORDS = ["--set", f"lexicon={json.dumps(tiny.WORDS)}"]  # They are quick to embed.
+
 
 @pytest.fixture
 def tell_albums(command, albums_file, tiny_options, tmp_path):
     return lambda *more: command(
-        "tell", "--albums", albums_file, "--output", tmp_path / "out.jsonl", *tiny_options, *more
+        "tell", "--albums", albums_file, "--output", tmp_path / "out.jsonl", *tiny_options, *FEW_WORDS, *more
     )
 
 
@@ -173,7 +175,7 @@ def test_two_processes_write_the_file_that_one_does(tell_albums, albums_file, ti
     tell_albums("--seed", 2)
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2", "-m"]
     arguments = ["tell", "--albums", albums_file, "--output", tmp_path / "two.jsonl", "--seed", "2", *tiny_options]
-    subprocess.run([*launch, "hf_visual_logits", *arguments], check=True)
+    subprocess.run([*launch, "hf_visual_logits", *arguments, *FEW_WORDS], check=True)
     assert (tmp_path / "two.jsonl").read_bytes() == (tmp_path / "out.jsonl").read_bytes()
 
 
@@ -206,7 +208,7 @@ def test_an_empty_folder_fails_its_own_album_alone(tell_albums, albums_file, tmp
 def test_a_story_reaches_a_file_whatever_the_systems_code_page(albums_file, tiny_options, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="cp1252"))
     arguments = [tmp_path / "grass.png", "--opening", "Łódź 海", "--html", tmp_path / "a.html", *tiny_options]
-    assert main(["tell", *map(str, arguments)]) == 0
+    assert main(["tell", *map(str, arguments), *FEW_WORDS]) == 0
     sys.stdout.flush()
     assert written.getvalue().decode().startswith("Łódź 海") and (tmp_path / "a.html").exists()
 
