@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from ..data.sentences import content_words
 from .per_scorer import PerScorer
 from .scorer import Scorer
 from .stored_embeddings import stored_embeddings
@@ -14,10 +15,11 @@ from .vocabulary import TEMPLATES, Phrase, Vocabulary
 from .word_list import words_in
 
 # A match is counted in standard deviations of a photo's cosines to all phrases, which any scorer has.
-_SHARPNESS = 3.0  # logits per deviation
-_SURE = 0.5  # the share of its kind that a phrase needs, with the narrower ones under it
+_SHARPNESS = 4.0  # logits per deviation
+# The share of its kind that a phrase needs, together with the narrower phrases under it.
+_SURE = {"who": 0.45, "doing": 0.3, "things": 0.3, "places": 0.55, "occasions": 0.3}
 _SURE_IF_GRAVE = 0.9
-_NEAR_BEST = 0.8  # deviations by which a phrase may match less than the photo's best of any kind
+_NEAR_BEST = 1.5  # deviations by which a phrase may match less than the photo's best of any kind
 _ALBUM_SHARE = 0.3  # An album's photos are mostly taken in one place.
 
 
@@ -47,19 +49,20 @@ class _Kind:
         self.entails = torch.zeros(len(place), len(place))  # [narrower, broader]
         for index, phrase in enumerate(self.phrases):
             self.entails[index, [place[other.text] for other in phrase.lineage if other.text in place]] = 1
-        self.needed = torch.tensor([_SURE_IF_GRAVE if phrase.grave else _SURE for phrase in self.phrases])
+        self.needed = torch.tensor([_SURE_IF_GRAVE if phrase.grave else _SURE[kind] for phrase in self.phrases])
 
     def surest(self, matches: Tensor, banned: set[str], floor: float = -torch.inf) -> Phrase | None:
         """The narrowest phrase that is sure enough, given the matches of the whole vocabulary."""
         own = matches[self.columns]
         shares = (_SHARPNESS * own).softmax(0) @ self.entails
-        sure = [
-            self.phrases[index]
-            for index in (shares > self.needed).nonzero()[:, 0].tolist()
-            if own[self.entails[:, index] > 0].max() >= floor
-        ]
-        sayable = [phrase for phrase in sure if not phrase.silent and not _uses_any(phrase.text, banned)]
-        return max(sayable, key=lambda phrase: len(phrase.lineage), default=None)
+        chosen = None
+        for index in sorted((shares > self.needed).nonzero()[:, 0].tolist(), key=lambda at: -float(shares[at])):
+            phrase = self.phrases[index]
+            is_narrower = chosen is None or chosen in phrase.lineage
+            is_seen = own[self.entails[:, index] > 0].max() >= floor
+            if is_narrower and is_seen and not phrase.silent and not _uses_any(phrase.text, banned):
+                chosen = phrase
+        return chosen
 
 
 class SceneReader:
@@ -81,7 +84,11 @@ class SceneReader:
         who = self._kinds["who"].surest(matches, banned)
         doing = who and self._kinds["doing"].surest(matches, banned, floor)
         thing = self._kinds["things"].surest(matches, banned, floor)
-        place = self._kinds["places"].surest(matches.lerp(album, _ALBUM_SHARE), banned)
+        place = self._kinds["places"].surest(matches.lerp(album, _ALBUM_SHARE), banned, floor)
+        if who and doing and _overlap(who, doing):  # not "cheerleaders cheerleading"
+            who = who.lineage[-1]
+        thing = None if _overlap(thing, who, doing) else thing
+        place = None if _overlap(place, doing, thing) else place
         return Scene(who and who.text, doing and doing.text, (thing.text,) if thing else (), place and place.text)
 
 
@@ -90,6 +97,12 @@ def load_scene_reader(scorer: Scorer, vocabulary: Vocabulary) -> SceneReader:
         return SceneReader(vocabulary, stored_embeddings(scorer, [phrase.prompt for phrase in vocabulary]))
 
     return _readers.get(scorer, vocabulary, build)
+
+
+def _overlap(phrase: Phrase | None, *others: Phrase | None) -> bool:
+    """Whether it would say a word of the others again, going by the first four letters."""
+    first, *rest = ({word[:4] for word in content_words(each.text)} if each else set() for each in (phrase, *others))
+    return any(first & words for words in rest)
 
 
 def _uses_any(text: str, words: set[str]) -> bool:
