@@ -6,6 +6,11 @@ from dataclasses import dataclass
 
 CLOSERS = "\"'”’»)]」』）*"
 END_MARKS = ".!?。！？؟।"
+FUNCTION_WORDS = frozenset(
+    """a an as at be by do he i if in is it me my no of on or so to up us we the and was for they were this with had
+    there some that all out our are his her she their but from have has then when them you not into him its who will
+    would could been these those your can did""".split()  # noqa: SIM905
+)
 
 # A full stop needs a space or the end after it ("3.5" has neither). Marks of unspaced scripts do not.
 _ENDING = re.compile(
@@ -76,6 +81,10 @@ def next_sentence_after(doubtful: str) -> str:
 
 def count_words(text: str) -> int:
     return len(_WORD.findall(text))
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W\d_]+", text.lower()) if word not in FUNCTION_WORDS]
 
 
 def repeated_share(words: Sequence[str], size: int) -> float:

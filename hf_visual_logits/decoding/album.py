@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..data.folders import albums_of
 from ..data.photos import Photo
+from ..data.sentences import content_words
 from ..scoring.captioner import Captioner, as_captioner, photo_captions
 from ..scoring.lexicon import load_lexicon
 from ..scoring.loading import as_scorer
@@ -22,7 +23,7 @@ from ..scoring.word_list import word_list
 from .photo_words import PhotoWords
 from .settings import Settings
 from .spellings import spellings_of
-from .tokens import content_words, token_table
+from .tokens import token_table
 
 Notes = Sequence[str | None]
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from ..data.sentences import is_unspaced
+from ..data.sentences import FUNCTION_WORDS, is_unspaced
 from ..scoring.lexicon import Lexicon
 from .history import Tokens
-from .tokens import FUNCTION_WORDS, TokenTable, spell
+from .tokens import TokenTable, spell
 
 _LONGEST = 8
 

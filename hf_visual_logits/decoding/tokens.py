@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..data.sentences import CLOSERS, END_MARKS
-from ..scoring.word_list import words_in
+from ..data.sentences import CLOSERS, END_MARKS, FUNCTION_WORDS
 from .thinking import THINKING_TOKENS
 
 # Kinds of token, as patterns for `TokenTable.matching`.
@@ -23,11 +22,6 @@ DIGIT = r"\d"
 WORD = r" ?[^\W\d_]"
 LINE_BREAK = r"(?s).*[\n\r]"
 
-FUNCTION_WORDS = frozenset(
-    """a an as at be by do he i if in is it me my no of on or so to up us we the and was for they were this with had
-    there some that all out our are his her she their but from have has then when them you not into him its who will
-    would could been these those your can did""".split()  # noqa: SIM905
-)
 _ENDINGS = ("ing", "ed", "es", "s", "e")
 _ENDING = re.compile(rf"(?<=...)(?:{'|'.join(_ENDINGS)})$")
 
@@ -91,10 +85,6 @@ def stem_of(piece: str) -> str:
     begins_word = piece[:1] == " " or piece[:1].isupper()
     is_content = (begins_word and len(word) > 2) or (word[:1] >= "\u3400")
     return _ENDING.sub("", word) if is_content and word.isalpha() and word not in FUNCTION_WORDS else ""
-
-
-def content_words(text: str) -> list[str]:
-    return [word for word in words_in(text) if word not in FUNCTION_WORDS]
 
 
 def spell(tokenizer: PreTrainedTokenizerBase, text: str) -> tuple[int, ...]:

@@ -88,9 +88,9 @@ def test_cues_go_into_the_prompt_and_the_users_messages_stay(plan):
 
 
 def test_a_second_planner_embeds_only_its_photos(plan, scorer):
-    plan(tiny.album(2))
+    plan(tiny.album(2)).prompt()
     scorer.texts.clear()
-    plan(tiny.album(3))
+    plan(tiny.album(3)).prompt()
     assert scorer.texts == []
 
 
@@ -98,6 +98,7 @@ def test_fast_runs_neither_scorer_nor_lookahead(plan, tokenizer, scorer):
     model, passes = tiny.language_model(tokenizer), []
     model.get_decoder().register_forward_hook(lambda *_: passes.append(1))
     planner = plan(tiny.album(2), model=model, preset="fast")
+    assert planner.cues  # The lexicon is made when it is first needed.
     scorer.texts.clear()
     assert len(generate(model, tokenizer, planner)[0]) == len(passes)
     assert scorer.texts == []

@@ -1,0 +1,21 @@
+"""Albums whose photos are embedded once, and kept on disk for later runs."""
+
+from pathlib import Path
+
+import torch
+from tqdm.auto import tqdm
+
+from hf_visual_logits import PhotoEmbedding, Scorer
+from hf_visual_logits.data.albums import Album
+from hf_visual_logits.scoring.scorer import photo_embeddings
+
+
+def embedded(albums: list[Album], scorer: Scorer, folder: Path) -> list[list[PhotoEmbedding]]:
+    path = folder / f"photos-{scorer.name.replace('/', '--')}.pt"
+    known = torch.load(path) if path.exists() else {}
+    photos = [[str(photo.resolve()) for photo in album.images] for album in albums]
+    if new := [photo for album in photos for photo in album if photo not in known]:
+        known |= {photo: photo_embeddings(scorer, [photo])[0] for photo in tqdm(new, unit="photo")}
+        folder.mkdir(parents=True, exist_ok=True)
+        torch.save(known, path)
+    return [[PhotoEmbedding(known[photo], scorer.name) for photo in album] for album in photos]

@@ -1,0 +1,63 @@
+"""The planner's own time at a large vocabulary, in log-softmaxes of the same logits. Run it with nothing else."""
+
+import argparse
+from itertools import islice, product
+from pathlib import Path
+from statistics import median
+from string import ascii_lowercase
+from time import perf_counter
+from typing import Any
+
+import torch
+from tables import print_setup, print_table
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from hf_visual_logits import VisualPlanner
+from hf_visual_logits.cli.messages import quieten_libraries
+from hf_visual_logits.data.albums import read_albums
+from hf_visual_logits.data.defaults import DEFAULT_SCORER
+from hf_visual_logits.decoding.tokens import TokenTable
+from hf_visual_logits.decoding.writing import left_padded
+
+ROWS, VOCABULARY = 8, 200_000
+STORY = " We drove to the beach early. The children built a castle in the sand. Then we all had lunch by the water."
+
+
+def timed(work: Any, *args: Any) -> float:
+    began = perf_counter()
+    work(*args)
+    return perf_counter() - began
+
+
+def own_time(planner: VisualPlanner, tokenizer: Any, prompts: list[str]) -> list[str]:
+    ids = left_padded(tokenizer, prompts, tokenizer.eos_token_id)["input_ids"]
+    logits, ours, theirs = torch.randn(ROWS, VOCABULARY), [], []
+    for token in tokenizer(STORY).input_ids:
+        ours.append(timed(planner, ids, logits))
+        theirs.append(timed(logits.log_softmax, -1))
+        ids = torch.cat([ids, torch.full((ROWS, 1), token)], 1)
+    return [*(f"{1000 * median(times):.1f} ms" for times in (ours, theirs)), f"{median(ours) / median(theirs):.1f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--albums", type=Path, required=True)
+    args = parser.parse_args()
+    quieten_libraries()
+    print_setup()
+
+    model = AutoModelForCausalLM.from_pretrained("openai-community/gpt2")  # `fast` never runs it.
+    tokenizer = AutoTokenizer.from_pretrained(model.name_or_path)
+    made_up = (f" q{''.join(letters)}" for letters in product(ascii_lowercase, repeat=4))
+    tokenizer.add_tokens(list(islice(made_up, VOCABULARY - len(tokenizer))))
+    planner = VisualPlanner(read_albums(args.albums)[0].images, model, tokenizer, preset="fast")
+    prompts = {"the scenes": planner.prompt(), "nothing of the photos": "What a day we had!"}
+    rows = [[holds, *own_time(planner, tokenizer, [prompt] * ROWS)] for holds, prompt in prompts.items()]
+    print_table([f"`fast`, {ROWS} rows; the prompt holds", "a step", "a log-softmax", "ratio"], rows)
+
+    large = AutoTokenizer.from_pretrained(DEFAULT_SCORER)  # Gemma's
+    print(f"\nThe token table for {len(large):,} tokens takes {timed(TokenTable, large):.2f} s.")
+
+
+if __name__ == "__main__":
+    main()
