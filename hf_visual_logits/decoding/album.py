@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from torch import Tensor
@@ -20,6 +19,7 @@ from ..scoring.scenes import Scene, load_scene_reader
 from ..scoring.scorer import Scorer, photo_embeddings
 from ..scoring.vocabulary import read_vocabulary
 from ..scoring.word_list import word_list
+from .lazy import lazy
 from .photo_words import PhotoWords
 from .settings import Settings
 from .spellings import spellings_of
@@ -70,7 +70,7 @@ class SeenAlbum:
         """False where all that is said of the photos is the user's own word list, or nothing."""
         return bool(self.settings.vocabulary_sources) or any(self.given)
 
-    @cached_property
+    @lazy
     def words(self) -> PhotoWords | None:
         if self.embeddings is None or self.settings.lexicon is False:
             return None
@@ -78,7 +78,7 @@ class SeenAlbum:
         spellings = spellings_of(lexicon, self.tokenizer, token_table(self.tokenizer))
         return PhotoWords(lexicon, spellings, self.embeddings, self.scale, self.settings)
 
-    @cached_property
+    @lazy
     def _reading(self) -> tuple[list[Scene], str | None]:
         if self.embeddings is None or not self.settings.vocabulary_sources:
             return [Scene(things=tuple(words)) for words in self.cues], None

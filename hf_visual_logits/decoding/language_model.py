@@ -39,7 +39,7 @@ def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[A
         if adapter and not has_file(name, "tokenizer_config.json", **hub):
             tokenizer = AutoTokenizer.from_pretrained(base, **base_hub)
         else:
-            tokenizer = AutoTokenizer.from_pretrained(name, **hub)
+            tokenizer = AutoTokenizer.from_pretrained(name, config=config, **hub)  # An adapter has no config.
         loader = AutoModelForImageTextToText if config.model_type in _ONLY_WITH_VISION else AutoModelForCausalLM
         dtype = safe_dtype(options.pop("dtype", "auto"), config.model_type)
         model = loader.from_pretrained(base, dtype=dtype, **base_hub, **options)

@@ -58,15 +58,18 @@ def _forced(state: StoryState) -> Tensor | None:
     if count_words(state.sentence) >= state.album.settings.max_sentence_words:
         return state.table.matching(END_MARK if has_words(state.sentence) else WORD)
     if state.prompt.numbered and state.sentences.spans and state.sentences.spans[-1][1] == len(state.text):
+        if re.search(r"\n\d+\.$", state.text):  # The line had no full stop, and the next has begun.
+            return None
         return torch.cat([state.table.matching(LINE_BREAK), *_same_sentence(state)])
     return None
 
 
 def _same_sentence(state: StoryState) -> list[Tensor]:
-    """The tokens that would go on with a sentence that looks finished: the 5 of "3.5", or a closing quote."""
+    """The tokens that would go on with a sentence that looks finished: "3.|5", "9 p.|m", or a closing quote."""
     digits = [DIGIT] if re.search(r"\d\.$", state.text) else []
+    letters = [r"m\.?$"] if re.search(r"\d ?[ap]\.$", state.text) else []
     closers = [CLOSER] if not state.sentence and _has_open_quote(state.text) else []
-    return [state.table.matching(kind) for kind in digits + closers]
+    return [state.table.matching(kind) for kind in digits + letters + closers]
 
 
 def _end_story(row: Tensor, state: StoryState, ends: Tensor) -> None:

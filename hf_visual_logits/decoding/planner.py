@@ -13,12 +13,13 @@ from ..data.defaults import DEFAULT_SCORER
 from ..scoring.captioner import Captioner
 from ..scoring.scorer import Scorer
 from .album import Notes, see_albums
+from .chat import Messages
 from .history import History, Row
 from .language_model import check_causal
 from .lookahead.passes import Lookahead
 from .pacing import pace
 from .presets import Terms, settings_for
-from .prompts import Brief, Messages, Prompt, Prompter
+from .prompts import Brief, Prompt, Prompter
 from .record import Step, describe
 from .settings import Settings, SettingsKeywords
 from .shaping import add_bonuses
@@ -98,14 +99,14 @@ class VisualPlanner(LogitsProcessor):
         return self._unnested([album.cues if album else [] for album in self._albums])
 
     def prompt(self, messages: Messages | None = None, *, instruction: str | None = None) -> Any:
-        """A prompt that holds the scenes. With one album per prompt, a list.
+        """A prompt for `tokenizer(...)` that holds the scenes. With one album per prompt, a list.
 
         Args:
             messages: A chat of your own. If it ends with your task, the scenes are added to that, and nothing else.
             instruction: Who, where and in what tone, for a story.
         """
         briefs = [Brief(instruction, opening, messages or ()) for opening in self._openings]
-        return self._unnested([prompt.text for prompt in self._prompts(briefs)])
+        return self._unnested([prompt.input for prompt in self._prompts(briefs)])
 
     def steps(self, sequence: Tensor | Sequence[int], album: int = 0) -> list[Step]:
         """What was weighed for each token of the story in one row of the last `generate()` call's output."""

@@ -3,21 +3,17 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..data.profile import ModelProfile, find_profile
 from ..data.sentences import split_sentences
 from .album import SeenAlbum
-from .thinking import without_thinking
+from .chat import Messages, adds_bos, chat_prompt, chats
 from .tokens import end_tokens, spell
 from .worked_examples import EXAMPLES
 from .writer_tasks import NOTE_MARK, numbered, story_task
-
-Messages = Sequence[Mapping[str, Any]]
-
-_CHATML_TURN_END = "<|im_end|>"
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,12 @@ class Prompt:
     owners_words: tuple[str | None, ...] = ()  # the instruction, and then each photo's note
     told: str = ""  # as in `Brief`
     examples: Mapping[tuple[int, ...], list[int]] = field(default_factory=dict)  # what follows each pair of tokens
+    tokens: tuple[int, ...] = ()  # in place of the text, for a tokenizer that could not read it back
+
+    @property
+    def input(self) -> str | list[int]:
+        """For `tokenizer(...)` with its default options."""
+        return list(self.tokens) or self.text
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,13 @@ class Prompter:
         self._tokenizer = tokenizer
         self.profile = profile_of(model, tokenizer)
         self.is_writer = bool(self.profile and self.profile.scenes)
-        self.chats = not self.profile and _chats(model, tokenizer)
+        self.chats = not self.profile and chats(tokenizer, end_tokens(model, tokenizer))
 
     @property
     def follows_instructions(self) -> bool:
         return self.is_writer or self.chats
 
     def __call__(self, album: SeenAlbum | None, brief: Brief) -> Prompt:
-        """The text is for `tokenizer(...)` with its default options."""
         if (brief.messages or brief.instruction) and not self.follows_instructions:
             raise ValueError("this model cannot follow instructions or chat messages; use an instruction-tuned one")
         if self.profile and not self.is_writer:
@@ -68,11 +69,13 @@ class Prompter:
         notes = [scene.text if scene and scene.source == "note" else None for scene in (album.given if album else ())]
         occasion = album.occasion if album and told else None
         each = (album.settings.sentences_per_image or 0) if album else 0
+        tokens: tuple[int, ...] = ()
         if self.is_writer:
             lines = [NOTE_MARK + note if note else scene for scene, note in zip(scenes, notes, strict=True)]
             text = self._for_writer([line for line in lines for _ in range(each or 1)], occasion, brief)
         elif self.chats:
-            text = self._for_chat(scenes, occasion, len(scenes) * each, brief)
+            chat = self._for_chat(scenes, occasion, len(scenes) * each, brief)
+            text, tokens = chat_prompt(self._tokenizer, chat, brief.opening)
         else:
             text = self._for_base(scenes, occasion, brief)
 
@@ -94,6 +97,7 @@ class Prompter:
             owners_words,
             brief.told,
             examples,
+            tokens,
         )
 
     def _from_cues(self, album: SeenAlbum | None, profile: ModelProfile, brief: Brief) -> Prompt:
@@ -117,7 +121,7 @@ class Prompter:
             text = f"{''.join(shown)}{_photos(scenes, occasion)}\nStory:"
         return start_of_text(self._tokenizer) + text + (brief.opening and f" {brief.opening}")
 
-    def _for_chat(self, scenes: Sequence[str], occasion: str | None, sentences: int, brief: Brief) -> str:
+    def _for_chat(self, scenes: Sequence[str], occasion: str | None, sentences: int, brief: Brief) -> Messages:
         chat = [dict(message) for message in brief.messages]
         if chat and chat[-1]["role"] == "user":  # The task is the user's own, and need not be a story.
             added = "\n\n".join(filter(None, (brief.instruction, any(scenes) and _photos(scenes, occasion))))
@@ -132,10 +136,7 @@ class Prompter:
             leads_to = brief.following and f"Stop just before this sentence: {brief.following[1]}"
             instruction = " ".join(filter(None, (brief.instruction, leads_to)))
             chat.append({"role": "user", "content": _request(scenes, occasion, sentences, instruction)})
-        tokenizer = self._tokenizer
-        text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, enable_thinking=False)
-        text = text.removeprefix(tokenizer.bos_token) if _adds_bos(tokenizer) else text
-        return without_thinking(text, str(tokenizer.chat_template)) + brief.opening
+        return chat
 
     def _pairs(self, stories: list[str]) -> dict[tuple[int, ...], list[int]]:
         following = defaultdict(list)
@@ -154,15 +155,7 @@ def profile_of(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Mo
 
 def start_of_text(tokenizer: PreTrainedTokenizerBase) -> str:
     """The token that opens a text, unless the tokenizer adds it unasked."""
-    return "" if _adds_bos(tokenizer) else tokenizer.bos_token or tokenizer.eos_token or ""
-
-
-def _chats(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> bool:
-    """Qwen's base models have a chat template too, but do not stop where it ends a turn."""
-    if _CHATML_TURN_END not in str(template := getattr(tokenizer, "chat_template", None)):
-        return bool(template)
-    turn_end = tokenizer.convert_tokens_to_ids(_CHATML_TURN_END)
-    return turn_end in (*end_tokens(model, tokenizer), tokenizer.eos_token_id)
+    return "" if adds_bos(tokenizer) else tokenizer.bos_token or tokenizer.eos_token or ""
 
 
 def _request(scenes: Sequence[str], occasion: str | None, sentences: int, instruction: str | None) -> str:
@@ -182,7 +175,3 @@ def _said(messages: Messages) -> str:
     contents = [message["content"] for message in messages if message["role"] != "assistant"]
     parts = [part for content in contents for part in ([{"text": content}] if isinstance(content, str) else content)]
     return " ".join(part["text"] for part in parts if "text" in part)
-
-
-def _adds_bos(tokenizer: PreTrainedTokenizerBase) -> bool:
-    return bool(tokenizer("a").input_ids[0] == tokenizer.bos_token_id)

@@ -26,7 +26,7 @@ class Stories:
 
     def expect(self, album: int, prompt: Prompt) -> None:
         """Whoever builds a prompt says what is in it. That counts for the rows whose prompt turns out to hold it."""
-        text = self._table.text(self._tokenizer, self._tokenizer(prompt.text, verbose=False).input_ids)
+        text = self._table.text(self._tokenizer, self._tokenizer(prompt.input, verbose=False).input_ids)
         self._built[album][text.strip()] = prompt
 
     def forget_prompts(self) -> None:

@@ -17,10 +17,13 @@ def answer_in(text: str, prompt: str) -> str | None:
     return text
 
 
+def may_open_thinking(text: str) -> bool:
+    """Whether the text is the start of a mark, in a vocabulary that spells it with several tokens."""
+    return any(start.startswith(text.strip()) for start in _MARKS)
+
+
 def without_thinking(prompt: str, template: str) -> str:
     """A chat prompt after which the answer comes at once, even if its template ignores `enable_thinking`."""
-    for start, end in _MARKS.items():
-        if prompt.rstrip().endswith(start):
-            return f"{prompt}{end}\n\n"
-    final_channel = _MARKS["<|channel|>"]
-    return prompt + final_channel if final_channel in template else prompt
+    if (final_channel := _MARKS["<|channel|>"]) in template:
+        return prompt.removesuffix(final_channel).removesuffix("<|channel|>") + final_channel
+    return next((f"{prompt}{end}\n\n" for start, end in _MARKS.items() if prompt.rstrip().endswith(start)), prompt)

@@ -33,10 +33,12 @@ class TokenTable:
         self.size = len(tokenizer)
         # Tokens are decoded after another, since SentencePiece drops the space of a text's first word.
         self._anchor = tokenizer("a", add_special_tokens=False).input_ids[-1]
-        self._skipped = len(_decode(tokenizer, [self._anchor]))
-        self.pieces = [text[self._skipped :] for text in _decode_each(tokenizer, self._anchor, self.size)]
+        # Mistral's SentencePiece decoder gives raw pieces, such as "▁a", unless it is to skip special tokens.
+        self._skips_special = tokenizer.decode([self._anchor]) != tokenizer.decode([self._anchor], True)
+        self._skipped = len(self._decode(tokenizer, []))
+        self.pieces = [text[self._skipped :] for text in self._decode_each(tokenizer)]
 
-        added = getattr(tokenizer, "added_tokens_decoder", {})
+        added = {} if is_mistrals(tokenizer) else tokenizer.added_tokens_decoder
         special = {*tokenizer.all_special_ids, *(token for token in added if added[token].special)}
         self.silent = frozenset(token for token in special if self.pieces[token].strip() not in THINKING_TOKENS)
         self._by_piece = dict(zip(self.pieces, range(self.size), strict=True))
@@ -71,12 +73,26 @@ class TokenTable:
     def text(self, tokenizer: PreTrainedTokenizerBase, tokens: Sequence[int]) -> str:
         """The text that these tokens add to what came before them."""
         spoken = [token for token in tokens if token < self.size and token not in self.silent]
-        return _decode(tokenizer, [self._anchor, *spoken])[self._skipped :]
+        return self._decode(tokenizer, spoken)[self._skipped :]
 
     def texts(self, tokenizer: PreTrainedTokenizerBase, tokens: Sequence[int]) -> list[str]:
         """The text that each token adds. A character that is split over tokens goes to the last of them."""
         so_far = [self.text(tokenizer, tokens[:count]).rstrip("\ufffd") for count in range(len(tokens) + 1)]
         return [after[len(before) :] for before, after in pairwise(so_far)]
+
+    def _decode(self, tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> str:
+        return tokenizer.decode([self._anchor, *tokens], self._skips_special, clean_up_tokenization_spaces=False)
+
+    def _decode_each(self, tokenizer: PreTrainedTokenizerBase) -> list[str]:
+        if backend := getattr(tokenizer, "backend_tokenizer", None):  # `batch_decode` loops in Python.
+            pairs = [[self._anchor, token] for token in range(self.size)]
+            return backend.decode_batch(pairs, skip_special_tokens=False)
+        return [self._decode(tokenizer, [token]) for token in range(self.size)]
+
+
+def is_mistrals(tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Mistral's own class lacks parts of the usual interface. It exists only where mistral-common is installed."""
+    return any(kind.__name__ == "MistralCommonBackend" for kind in type(tokenizer).__mro__)
 
 
 def stem_of(piece: str) -> str:
@@ -94,11 +110,11 @@ def spell(tokenizer: PreTrainedTokenizerBase, text: str) -> tuple[int, ...]:
 
 
 _tables: WeakKeyDictionary[PreTrainedTokenizerBase, TokenTable] = WeakKeyDictionary()
-_lock = Lock()
+_locks: WeakKeyDictionary[PreTrainedTokenizerBase, Lock] = WeakKeyDictionary()
 
 
 def token_table(tokenizer: PreTrainedTokenizerBase) -> TokenTable:
-    with _lock:
+    with _locks.setdefault(tokenizer, Lock()):  # Only those who want the same table wait for it.
         if tokenizer not in _tables or _tables[tokenizer].size != len(tokenizer):
             _tables[tokenizer] = TokenTable(tokenizer)
         return _tables[tokenizer]
@@ -124,14 +140,3 @@ def context_length(model: PreTrainedModel) -> int:
 def input_device(model: PreTrainedModel) -> torch.device:
     """Offloaded weights are on no device. accelerate's hooks move the inputs to where they run."""
     return torch.device("cpu") if model.device.type == "meta" else model.device
-
-
-def _decode(tokenizer: PreTrainedTokenizerBase, tokens: list[int]) -> str:
-    return tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
-
-
-def _decode_each(tokenizer: PreTrainedTokenizerBase, anchor: int, size: int) -> list[str]:
-    pairs = [[anchor, token] for token in range(size)]
-    if backend := getattr(tokenizer, "backend_tokenizer", None):  # `batch_decode` loops in Python.
-        return backend.decode_batch(pairs, skip_special_tokens=False)
-    return [_decode(tokenizer, pair) for pair in pairs]

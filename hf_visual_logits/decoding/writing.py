@@ -11,7 +11,11 @@ from .record import Step
 from .tokens import context_length, token_table
 
 
-def left_padded(tokenizer: PreTrainedTokenizerBase, prompts: Sequence[str], pad: int) -> dict[str, Tensor]:
+class PromptTooLongError(ValueError):
+    """Unlike other errors in generating, this one is the fault of one album in a batch."""
+
+
+def left_padded(tokenizer: PreTrainedTokenizerBase, prompts: Sequence[str | list[int]], pad: int) -> dict[str, Tensor]:
     """Padded here, since the tokenizer's own options change its state, and it may have no pad token."""
     rows = [torch.tensor(tokenizer(prompt, verbose=False).input_ids) for prompt in prompts]
     masks = [torch.ones_like(row) for row in rows]
@@ -24,7 +28,7 @@ def left_padded(tokenizer: PreTrainedTokenizerBase, prompts: Sequence[str], pad:
 def room_after(model: PreTrainedModel, prompt_length: int, wanted: int) -> int:
     """How many of the `wanted` tokens fit in the context window."""
     if prompt_length >= (context := context_length(model)):
-        raise ValueError(f"the prompt has {prompt_length} tokens, and the model's context holds {context}")
+        raise PromptTooLongError(f"the prompt has {prompt_length} tokens, and the model's context holds {context}")
     return min(wanted, context - prompt_length)
 
 

@@ -1,5 +1,6 @@
 """A story while it is written: in the model's own form, and a window of photos at a time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -13,6 +14,9 @@ from ..decoding.thinking import answer_in
 
 # Small models lose count in a longer list of scenes, and with windows the time grows linearly with the photos.
 WINDOW = 8
+
+# After a numbered line without a full stop, the next line's number looks like the end of the sentence.
+_NEXT_NUMBER = re.compile(r"\s*\n\d+(?=\.?$)")
 
 
 @dataclass(frozen=True)
@@ -75,13 +79,14 @@ class Draft:
         spans = [*found.spans, (found.rest_start, len(found.text))] if has_rest else list(found.spans)
         shift = len(found.text) - len(written)
         ends = [end + shift for end in accumulate(len(step.text) for step in steps)]
+        texts = [found.text[start:end].strip() for start, end in spans]
         lines = [
             Line(
-                text=found.text[start:end].strip(),
+                text=_NEXT_NUMBER.sub("", text) if prompt.numbered else text,
                 steps=tuple(s for s, at in zip(steps, ends, strict=True) if max(start, len(opening)) < at <= end),
                 gap=_gap(found.text, spans[index - 1][1], start) if index else " ",
             )
-            for index, (start, end) in enumerate(spans)
+            for index, ((start, end), text) in enumerate(zip(spans, texts, strict=True))
         ]
         return lines, len(spans) if ended else len(found.spans)
 

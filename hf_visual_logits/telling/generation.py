@@ -1,9 +1,10 @@
 """One call of `generate()` with a planner, in which only the user's own options count."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..decoding.tokens import input_device
 from ..decoding.writing import left_padded, room_after
@@ -21,13 +22,13 @@ _NEUTRAL = {
     "max_length": None,
 }
 # The parts of a checkpoint's generation config that change no story.
-_HARMLESS = ("bos_", "eos_", "pad_", "cache_", "use_cache", "compile_", "disable_compile", "transformers_", "_")
+_HARMLESS = re.compile(r"(bos|eos|pad|cache|transformers)?_|use_cache|(disable_)?compile|num_assistant_")
 
 
 def generate(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
-    prompts: Sequence[str],
+    prompts: Sequence[str | list[int]],
     processors: Sequence[Any],
     *,
     end_ids: list[int],
@@ -41,19 +42,20 @@ def generate(
     inputs = {name: part.to(input_device(model)) for name, part in left_padded(tokenizer, prompts, pad or 0).items()}
     length = inputs["input_ids"].shape[1]
 
-    processors = [*options.pop("logits_processor", []), *processors]
+    processors = [*(options.pop("logits_processor", None) or ()), *processors]
     if seed is not None:
         sampling = {name: options.pop(name) for name in ("temperature", "top_k", "top_p") if name in options}
         processors.append(SeededSampling([f"{seed} {prompt}" for prompt in prompts], **sampling))
         options["do_sample"] = False
+    if options.get("stop_strings"):
+        options.setdefault("tokenizer", tokenizer)
     if "max_length" not in options:
         options["max_new_tokens"] = room_after(model, length, options.get("max_new_tokens") or budget)
-    options = {"pad_token_id": pad, **_undoing(model, options.get("generation_config")), **options}
+    options = {"pad_token_id": pad, **_undoing(model), **options}
     return model.generate(**inputs, logits_processor=processors, **options).tolist(), length
 
 
-def _undoing(model: PreTrainedModel, users_config: Any) -> dict[str, Any]:
+def _undoing(model: PreTrainedModel) -> dict[str, Any]:
     """Whatever `generate()` is not told, it takes from the checkpoint's config, so each such value is overruled."""
-    users = users_config.to_diff_dict() if users_config else {}
-    leaks = model.generation_config.to_diff_dict()
-    return {name: _NEUTRAL.get(name) for name in leaks if name not in users and not name.startswith(_HARMLESS)}
+    leaks = model.generation_config.to_diff_dict().keys() & GenerationConfig().to_dict().keys()
+    return {name: _NEUTRAL.get(name) for name in leaks if not _HARMLESS.match(name)}

@@ -1,7 +1,6 @@
 """The language model's part in telling: stories from drafts, captions from scenes, and titles."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,12 +11,14 @@ from ..decoding.album import SeenAlbum
 from ..decoding.planner import VisualPlanner
 from ..decoding.prompts import Prompt, Prompter, start_of_text
 from ..decoding.record import Step
+from ..decoding.thinking import answer_in
 from ..decoding.tokens import end_tokens, token_table
 from ..decoding.worked_examples import CAPTIONS
 from ..decoding.writer_tasks import caption_task, title_task
 from ..decoding.writing import plain_steps
 from .draft import WINDOW, Draft
 from .generation import generate
+from .options import Manner
 from .streaming import StoryStream
 
 _TOKENS_PER_WORD = 16  # A byte-level tokenizer needs as many in a script that it hardly knows.
@@ -25,19 +26,11 @@ _FREE_LENGTH_TOKENS = 256
 _TITLE_TOKENS = 16
 
 
-@dataclass(frozen=True)
-class Manner:
-    """How a call is to be decoded."""
-
-    seed: int | None
-    record: bool
-    options: dict[str, Any]  # for generate()
-
-
 class Narrator:
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, has_names: bool) -> None:
         self._model, self._tokenizer = model, tokenizer
         self.prompter = Prompter(model, tokenizer)
+        self.writes_from_cues = bool(self.prompter.profile and not self.prompter.is_writer)
         self.vist_form = bool(self.prompter.profile and self.prompter.profile.vist_form)
         self._avoids_placeholders = self.vist_form and not has_names
 
@@ -70,7 +63,7 @@ class Narrator:
         if not (self.prompter.is_writer and first_sentences):
             return [""] * len(first_sentences)
         texts = self._complete(list(map(title_task, first_sentences)), [], _TITLE_TOKENS)
-        return [text.strip().partition("\n")[0].strip(' ."') for text in texts]
+        return [text.strip(' ."') for text in texts]
 
     def _next_windows(
         self, drafts: list[Draft], manner: Manner, stream: StoryStream | None, show: Callable[[Draft], Any] | None
@@ -83,15 +76,15 @@ class Narrator:
         prompts = planner._prompts(briefs)
         if self._avoids_placeholders:  # With no names to give, a story is better without them.
             brackets = token_table(self._tokenizer).matching(r".*[\[\]]").tolist()
-            options["suppress_tokens"] = [*options.get("suppress_tokens", []), *brackets]
+            options["suppress_tokens"] = [*(options.get("suppress_tokens") or ()), *brackets]
         if stream:
-            stream.begin(end_ids, show and partial(_show_so_far, show, drafts[0], prompts[0]))
+            stream.begin(prompts[0].text, end_ids, show and partial(_show_so_far, show, drafts[0], prompts[0]))
             options["streamer"] = stream
 
         rows, start = generate(
             self._model,
             self._tokenizer,
-            [prompt.text for prompt in prompts],
+            [prompt.input for prompt in prompts],
             [planner],
             end_ids=end_ids,
             budget=self._budget(windows[0]),
@@ -108,10 +101,12 @@ class Narrator:
         return VisualPlanner(albums, self._model, self._tokenizer, preset=albums[0].settings, **options)
 
     def _complete(self, tasks: list[str], processors: list[Any], budget: int) -> list[str]:
+        """The line that the model writes after each task."""
         tokenizer, end_ids = self._tokenizer, end_tokens(self._model, self._tokenizer)
         prompts = [start_of_text(tokenizer) + task for task in tasks]
         rows, start = generate(self._model, tokenizer, prompts, processors, end_ids=end_ids, budget=budget, options={})
-        return ["".join(step.text for step in plain_steps(tokenizer, row[start:], end_ids)) for row in rows]
+        texts = ("".join(step.text for step in plain_steps(tokenizer, row[start:], end_ids)) for row in rows)
+        return [(answer_in(text, "") or "").strip().partition("\n")[0] for text in texts]
 
     @staticmethod
     def _budget(album: SeenAlbum) -> int:

@@ -1,12 +1,13 @@
 """What is asked of each album."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..decoding.album import Notes
+
+OnError = Callable[[int, Exception], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,19 +19,17 @@ class Request:
     title: str | None
     index: int | None = None  # among several albums
 
-    @contextmanager
-    def naming_its_album(self, on_error: Callable[[int, Exception], Any] | None) -> Iterator[None]:
+    def blame(self, error: Exception, on_error: OnError | None) -> None:
         """An error in one of several albums says which, or goes to `on_error`."""
-        try:
-            yield
-        except (OSError, ValueError, TypeError) as error:
-            if self.index is None:
-                raise
-            if on_error is None:
-                # The type stays, since a program may catch FileNotFoundError.
-                kind = type(error) if isinstance(error, OSError | TypeError) else ValueError
-                raise kind(f"album {self.index} (counted from 0): {error}") from error
+        if self.index is None:
+            raise error
+        if on_error:
             on_error(self.index, error)
+            return
+        # A program may catch FileNotFoundError, but a library's own error may not be made from a message alone.
+        built_in = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+        kind = ValueError if isinstance(error, ValueError) else built_in
+        raise kind(f"album {self.index} (counted from 0): {error}") from error
 
 
 def requests_for(albums: Sequence[Any], **given: Any) -> list[Request]:

@@ -1,9 +1,11 @@
 """From photos to a `Story` in one call."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self, Unpack
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self, Unpack
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
@@ -11,25 +13,27 @@ from .. import __version__
 from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
 from ..data.folders import photos_of
 from ..data.written_forms import Names, check_names
-from ..decoding.album import Notes, SeenAlbum, check_word_lists, checked_notes, see_album
+from ..decoding.album import Notes, check_word_lists
 from ..decoding.language_model import check_causal
 from ..decoding.presets import settings_for
 from ..decoding.settings import Settings, SettingsKeywords
 from ..scoring.captioner import Captioner, as_captioner
 from ..scoring.loading import as_scorer, load_scorer
-from ..scoring.placement import Device, DType, choose_device, choose_dtype
+from ..scoring.placement import Device, DType
 from ..scoring.reward import RewardModel
-from ..scoring.scenes import Scene
 from ..scoring.scorer import Scorer
-from .draft import Draft
-from .loading import NAMES_UNUSABLE, check_names_usable, load_teller_model
-from .narrator import Manner, Narrator
-from .requests import Request, requests_for
+from .batches import Batches
+from .captions import caption
+from .loading import NAMES_UNUSABLE, check_names_usable, load_teller_model, source_of
+from .narrator import Narrator
+from .options import Manner, TellOptions, recordable, split_options
+from .requests import OnError, Request, requests_for
 from .retelling import retell
+from .saved_setup import describe, load_setup, name_of
+from .saving import Bundle
 from .story import Story
+from .viewer import Viewer
 from .wording import Wording
-
-_CAPTIONS_PER_PASS = 32
 
 
 class Storyteller:
@@ -68,12 +72,12 @@ class Storyteller:
     @classmethod
     def from_pretrained(
         cls,
-        model: str | os.PathLike[str] | None = DEFAULT_MODEL,
+        model: str | os.PathLike[str] | None = None,
         *,
-        scorer: str | Scorer = DEFAULT_SCORER,
-        preset: str | Settings = "default",
+        scorer: str | os.PathLike[str] | Scorer | None = None,
+        preset: str | Settings | None = None,
         names: Names | None = None,
-        captioner: str | Captioner | None = None,
+        captioner: str | Captioner | Literal[False] | None = None,
         device: Device = None,
         dtype: DType = None,
         device_map: str | dict[str, Any] | None = None,
@@ -85,22 +89,46 @@ class Storyteller:
     ) -> Self:
         """Load a hub id or a folder or, with neither, the package's own writer.
 
+        What is not given here comes from `save_pretrained`, if the model was saved so. A `preset` takes the place of
+        the saved settings too, and `captioner=False` and `names={}` leave the saved ones out.
+
         `device` and `dtype` are as in `load_scorer`, and hold for every model, as do `token`, `cache_dir` and
         `local_files_only`. `device_map` and `revision` are the language model's alone.
         """
-        model = model or DEFAULT_MODEL
+        source = source_of(model)
         hub: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
-        check_word_lists(settings_for(preset, settings))  # What can be refused is, before weights are downloaded.
-        check_names(names or {})
+        saved = load_setup(source, revision=revision, **hub)
+        chosen: dict[str, Any] = {**saved.settings_under(preset), **settings}
+        scorer, preset = scorer or saved.scorer, preset or saved.preset
+        names, captioner = saved.names if names is None else names, saved.captioner if captioner is None else captioner
+        check_word_lists(settings_for(preset, chosen))  # What can be refused is, before weights are downloaded.
         check_names_usable(model, names, revision=revision, **hub)
-        place = choose_device(device)
-        placement = {"dtype": choose_dtype(dtype, place), "device_map": device_map or place}
-        loaded, tokenizer = load_teller_model(model, hub | {"revision": revision}, **placement)
-        scorer = load_scorer(scorer, device=device, dtype=dtype, **hub) if isinstance(scorer, str) else scorer
-        captioner = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None
-        teller = cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, captioner=captioner, **settings)
-        teller._name = str(model)
+
+        loaded, tokenizer = load_teller_model(source, device, dtype, device_map, revision=revision, **hub)
+        if isinstance(scorer, str | os.PathLike):
+            scorer = load_scorer(os.fspath(scorer), device=device, dtype=dtype, **hub)
+        describer = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None
+        teller = cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, captioner=describer, **chosen)
+        teller._name = str(model or DEFAULT_MODEL)
         return teller
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str]) -> None:
+        """Write all that `from_pretrained` restores. The scorer, a captioner and an adapter's base are only named."""
+        self._bundle().save(Path(save_directory))
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        token: str | bool | None = None,
+        revision: str | None = None,
+        commit_message: str = "Upload a storyteller",
+        create_pr: bool = False,
+    ) -> Any:
+        """Upload what `save_pretrained` writes, and return the commit. A new repository or branch is created."""
+        commit = {"revision": revision, "commit_message": commit_message, "create_pr": create_pr}
+        return self._bundle().push(repo_id, private, token, **commit)
 
     def tell(
         self,
@@ -113,7 +141,7 @@ class Storyteller:
         seed: int | None = None,
         record: bool = True,
         on_text: Callable[[str], Any] | None = None,
-        **options: Any,
+        **options: Unpack[TellOptions],
     ) -> Story:
         """Tell the story of one album: photos, or a folder.
 
@@ -127,7 +155,8 @@ class Storyteller:
             on_text: Called after each token with the story so far, whose last words may still change.
             **options: `Settings` for this story, and options for `generate()`, which runs once for 8 photos or so.
         """
-        return self._tell([Request(images, instruction, opening, notes, title)], seed, record, options, on_text)[0]
+        request = Request(images, instruction, opening, notes, title)
+        return self._batches(seed, record, options).tell([request], on_text=on_text)[0]
 
     def tell_many(
         self,
@@ -140,8 +169,8 @@ class Storyteller:
         seed: int | None = None,
         record: bool = False,
         batch_size: int = 8,
-        on_error: Callable[[int, Exception], Any] | None = None,
-        **options: Any,
+        on_error: OnError | None = None,
+        **options: Unpack[TellOptions],
     ) -> list[Any]:
         """`tell` for several albums, a batch at a time. The four that are an album's own may be lists.
 
@@ -151,15 +180,16 @@ class Storyteller:
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
         requests = requests_for(albums, instruction=instruction, opening=opening, notes=notes, title=title)
-        batches = (requests[at : at + batch_size] for at in range(0, len(requests), batch_size))
-        return [story for batch in batches for story in self._tell(batch, seed, record, options, on_error=on_error)]
+        batches, starts = self._batches(seed, record, options), range(0, len(requests), batch_size)
+        return [story for at in starts for story in batches.tell(requests[at : at + batch_size], on_error)]
 
     def tell_best(self, images: Any, reward: RewardModel, best_of: int, *, seed: int = 0, **options: Any) -> Story:
         """The story that `reward` ranks first among those of `best_of` seeds. `options` are those of `tell`."""
         if best_of < 1:
             raise ValueError(f"best_of must be at least 1, not {best_of}")
-        stories = [self.tell(images, seed=seed + offset, **options) for offset in range(best_of)]
-        rewards = reward.score([story.text for story in stories], [stories[0].photos] * best_of)
+        photos = photos_of(images)
+        stories = [self.tell(photos, seed=seed + offset, **options) for offset in range(best_of)]
+        rewards = reward.score([story.text for story in stories], [photos] * best_of)
         best = max(range(best_of), key=lambda index: (stories[index].finished, rewards[index]))
         return replace(stories[best], made_with={**stories[0].made_with, "best_of": best_of})
 
@@ -170,35 +200,11 @@ class Storyteller:
             note: Your own words for that sentence's photo. They stay in the story's `notes`.
             seed: Another telling.
         """
-        if not 0 <= index < len(story.sentences):
-            raise ValueError(f"there is no sentence {index}: this story has {len(story.sentences)}, counted from 0")
-        settings = settings_for(self.settings, {"sentences_per_image": 1})
-        if not story.scenes and settings.lexicon is not False:  # A file of the first release keeps none.
-            if any(photo is None for photo in story.photos) and not note:
-                raise ValueError("this story has neither scenes nor photos, so retelling needs a note")
-            if all(photo is not None for photo in story.photos):
-                story = replace(story, scenes=tuple(map(str, self._see(story.photos, None, settings).scenes)))
-
-        def album_of(scenes: Sequence[Scene], occasion: str | None) -> SeenAlbum:
-            return SeenAlbum(None, scenes, self.scorer, settings, self.tokenizer, occasion)
-
-        return retell(story, index, note, seed, self._wording(), album_of)
+        return retell(story, index, note, seed, self._viewer(self.settings), self._wording())
 
     def caption(self, images: Any) -> list[str]:
         """One literal sentence for each photo, fit for alt text."""
-        literal = {"sentences_per_image": 1, "min_sentence_words": 1, "prompt_holds": "scenes"}
-        album = self._see(photos_of(images), None, settings_for(self.settings, literal))
-        photos = [album[index : index + 1] for index in range(len(album))]  # Each is read by itself.
-        scenes = [photo.scenes[0] for photo in photos]
-        captions = {str(scene): str(scene) for scene in scenes if scene.source == "captioner"} | {"": "A photo."}
-        waiting = list(
-            {str(s): photo for s, photo in zip(scenes, photos, strict=True) if str(s) not in captions}.items()
-        )
-        narrator = self._wording().narrator
-        for at in range(0, len(waiting), _CAPTIONS_PER_PASS):
-            texts, batch = zip(*waiting[at : at + _CAPTIONS_PER_PASS], strict=True)
-            captions.update(zip(texts, narrator.captions(list(batch)), strict=True))
-        return [captions[str(scene)] for scene in scenes]
+        return caption(photos_of(images), self._viewer(self.settings), self._wording())
 
     def made_with(
         self, instruction: str | None = None, opening: str | None = None, seed: int | None = None, **options: Any
@@ -206,12 +212,11 @@ class Storyteller:
         """What a story told with these arguments records of its making."""
         if instruction and not self._wording().narrator.prompter.follows_instructions:
             raise ValueError(f"{self._name} cannot follow an instruction; use an instruction-tuned model")
-        settings, options = self._split(options)
-        captioner = self.captioner and getattr(self.captioner, "name", getattr(self.captioner, "__name__", "custom"))
+        settings, options = split_options(self.settings, options)
         return {
             "model": self._name,
             "scorer": self.scorer.name,
-            "captioner": captioner,
+            "captioner": name_of(self.captioner) if self.captioner else None,
             "dtype": str(self.model.dtype).removeprefix("torch."),
             "preset": self._preset,
             "settings": settings.as_json(),
@@ -219,55 +224,21 @@ class Storyteller:
             "instruction": instruction or None,
             "opening": " ".join((opening or "").split()) or None,
             "names": self._names,
-            "generate": {name: value for name, value in options.items() if isinstance(value, int | float | str)},
+            "generate": recordable(options),
             "seed": seed,
             "version": __version__,
         }
 
-    def _tell(
-        self,
-        requests: list[Request],
-        seed: int | None,
-        record: bool,
-        options: dict[str, Any],
-        on_text: Callable[[str], Any] | None = None,
-        on_error: Callable[[int, Exception], Any] | None = None,
-    ) -> list[Any]:
-        (settings, for_generate), wording = self._split(options), self._wording()
-        if for_generate.get("num_return_sequences", 1) != 1:
-            raise ValueError("tell returns one story; for another, pass a seed in place of num_return_sequences")
-        begun = []
-        for request in requests:
-            made_with = self.made_with(request.instruction, request.opening, seed, **options)
-            with request.naming_its_album(on_error):
-                photos = photos_of(request.images)
-                brief = wording.brief(request.instruction, request.opening)
-                begun.append((request, photos, made_with, Draft(self._see(photos, request.notes, settings), brief)))
+    def _batches(self, seed: int | None, record: bool, options: Mapping[str, Any]) -> Batches:
+        settings, for_generate = split_options(self.settings, options)
+        made_with = partial(self.made_with, seed=seed, **options)
+        return Batches(self._viewer(settings), self._wording(), Manner(seed, record, for_generate), made_with)
 
-        def show(draft: Draft) -> None:
-            assert on_text
-            on_text(wording.story(draft, *begun[0][1:3]).text)
+    def _bundle(self) -> Bundle:
+        return Bundle(self.model, self.tokenizer, *describe(self._viewer(self.settings), self._preset, self._names))
 
-        manner = Manner(seed, record, for_generate)
-        drafts = wording.narrator.write([draft for *_, draft in begun], manner, show if on_text else None)
-        told = {
-            request: wording.story(draft, photos, made_with, record)
-            for (request, photos, made_with, _), draft in zip(begun, drafts, strict=True)
-        }
-        untitled = [request for request, story in told.items() if not request.title and story.sentences]
-        titles = dict(
-            zip(untitled, wording.narrator.titles([told[r].sentences[0].text for r in untitled]), strict=True)
-        )
-        return [told.get(r) and replace(told[r], title=r.title or titles.get(r) or told[r].title) for r in requests]
-
-    def _see(self, photos: Sequence[Any], notes: Notes | None, settings: Settings) -> SeenAlbum:
-        notes = checked_notes(notes, len(photos))
-        return see_album(photos, notes, self.captioner, self.scorer, settings, self.tokenizer)
-
-    def _split(self, options: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
-        """The settings for one call, and the options that are left for `generate()`."""
-        own = {name: value for name, value in options.items() if name in Settings.model_fields}
-        return settings_for(self.settings, own), {name: options[name] for name in options if name not in own}
+    def _viewer(self, settings: Settings) -> Viewer:
+        return Viewer(self.scorer, self.captioner, settings, self.tokenizer)
 
     def _wording(self) -> Wording:
         """Made anew for each call, since `model` and `tokenizer` may have been trained or replaced meanwhile."""

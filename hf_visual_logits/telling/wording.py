@@ -22,14 +22,13 @@ class Wording:
     def brief(self, instruction: str | None, opening: str | None, following: tuple[str, str] | None = None) -> Brief:
         """A model without placeholders is given the names as an instruction."""
         opening = " ".join((opening or "").split())
-        if self.narrator.prompter.follows_instructions:
-            instruction = " ".join(filter(None, (instruction, *self._listed_names())))
-        return Brief(instruction or None, to_vist_form(opening) if self.narrator.vist_form else opening, (), following)
+        follows = self.narrator.prompter.follows_instructions
+        asked = " ".join(filter(None, (instruction, *self._listed_names()))) if follows else None
+        return Brief(asked or None, to_vist_form(opening) if self.narrator.vist_form else opening, (), following)
 
     def sentences(self, draft: Draft, opening: str | None) -> list[str]:
         texts = [" ".join(line.text.split()) for line in draft.lines]
-        prompter = self.narrator.prompter
-        if prompter.profile and not prompter.is_writer:
+        if self.narrator.writes_from_cues:
             return sentences_in_prose(texts, self.names, " ".join((opening or "").split()))
         return texts
 

@@ -1,0 +1,126 @@
+"""`storyteller_config.json`: what a saved `Storyteller` is, besides its language model."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..data.defaults import DEFAULT_SCORER
+from ..data.profile import model_file, read_versioned
+from ..data.text_files import read_text
+from ..data.written_forms import Names
+from ..decoding.aggregates import AGGREGATES
+from ..decoding.presets import settings_for
+from ..decoding.rules import RULES
+from ..decoding.settings import Settings
+from ..scoring.hub import explaining_failure
+from ..scoring.vocabulary import PACKAGED
+from ..scoring.word_list import word_list
+from .viewer import Viewer
+
+SETUP_NAME = "storyteller_config.json"
+FORMAT_VERSION = 1
+
+_WORDS = ("lexicon", "vocabulary", "exclude_words")
+_LOADERS = f"{__name__.partition('.')[0]}.scoring."  # where the classes are that a name can be loaded into
+_OPEN_CLIP_FOLDER = "local-dir:"
+
+# The file may be a stranger's, so what it names lies beside it.
+_FileName = Annotated[str, Field(pattern=r"^[^/\\:.][^/\\:]*$")]
+
+
+@dataclass(frozen=True)
+class Setup:
+    scorer: str = DEFAULT_SCORER
+    captioner: str | None = None
+    preset: str = "default"
+    settings: dict[str, Any] = field(default_factory=dict)  # all of them, since presets are tuned between releases
+    names: dict[str, str | list[str]] = field(default_factory=dict)
+    files: tuple[_FileName, ...] = ()  # what was saved with it, and a later save may remove
+    format_version: int = FORMAT_VERSION
+
+    def settings_under(self, preset: str | Settings | None) -> Mapping[str, Any]:
+        """Another preset takes the place of the saved settings. If it uses words, the owner's own lists stay."""
+        if preset is None:
+            return self.settings
+        if isinstance(preset, Settings) or settings_for(preset, {}).lexicon is False:
+            return {}
+        return {name: self.settings[name] for name in _WORDS if self.settings.get(name)}
+
+    def save(self, folder: Path) -> None:
+        (folder / SETUP_NAME).write_text(json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+
+def describe(viewer: Viewer, preset: str, names: Names) -> tuple[Setup, dict[str, str]]:
+    """The setup, with the word list inside it, and the text of each vocabulary file that it names."""
+    _refuse_own_code(viewer)
+    settings, texts = viewer.settings.as_json(), {}
+    if isinstance(viewer.settings.lexicon, Path):
+        settings["lexicon"] = dict(word_list(viewer.settings.lexicon))
+    for at, source in enumerate(settings["vocabulary"] or ()):
+        if source != PACKAGED:
+            settings["vocabulary"][at] = name = f"vocabulary-{at + 1}.txt"
+            files = sorted(Path(source).glob("[!.]*.txt")) if Path(source).is_dir() else [Path(source)]
+            texts[name] = "\n".join(map(read_text, files))
+    captioner = lasting_name(name_of(viewer.captioner)) if viewer.captioner else None
+    listed = {kind: value if isinstance(value, str) else list(value) for kind, value in names.items()}
+    return Setup(lasting_name(viewer.scorer.name), captioner, preset, settings, listed), texts
+
+
+def read_setup(path: Path) -> Setup:
+    return read_versioned(path, Setup, FORMAT_VERSION, "a saved Storyteller's settings")
+
+
+def load_setup(name: str, **hub: Any) -> Setup:
+    """With its vocabulary at hand. A model that was not saved as a `Storyteller` has the defaults."""
+    with explaining_failure("model", name):
+        path = model_file(name, SETUP_NAME, **hub)
+    if path is None:
+        return Setup()
+    setup = read_setup(path)
+
+    def fetched(file: str) -> Path:
+        if not (found := model_file(name, file, **hub) if file in setup.files else None):
+            raise ValueError(f"{file!r} is not among the saved files")
+        return found
+
+    try:
+        settings = settings_for(setup.preset, setup.settings)
+        if isinstance(settings.lexicon, Path):
+            setup.settings["lexicon"] = fetched(str(settings.lexicon))
+        if settings.vocabulary:
+            setup.settings["vocabulary"] = [s if s == PACKAGED else fetched(s) for s in settings.vocabulary_sources]
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    return setup
+
+
+def lasting_name(name: str) -> str:
+    """A model's name that holds from any working directory."""
+    folder = name.removeprefix(_OPEN_CLIP_FOLDER)
+    return name.removesuffix(folder) + os.fspath(Path(folder).resolve()) if is_local(name) else name
+
+
+def is_local(name: str) -> bool:
+    return Path(name.removeprefix(_OPEN_CLIP_FOLDER)).is_dir()
+
+
+def _refuse_own_code(viewer: Viewer) -> None:
+    settings, models = viewer.settings, {"scorer": viewer.scorer, "captioner": viewer.captioner}
+    own = [(what, model) for what, model in models.items() if model and not type(model).__module__.startswith(_LOADERS)]
+    own += [("rule", settings.rule)] * (settings.rule not in RULES.values())
+    own += [("aggregate", settings.aggregate)] * (settings.aggregate not in AGGREGATES.values())
+    own += [("terms", term) for term in settings.terms]
+    if own:
+        raise ValueError(
+            f"code of your own cannot be saved: {', '.join(f'{what}={name_of(code)}' for what, code in own)}. "
+            "Save a Storyteller without it, and pass it to from_pretrained"
+        )
+
+
+def name_of(thing: Any) -> str:
+    return str(getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__))
