@@ -1,4 +1,4 @@
-"""Tell a story from a few photographs that scikit-image ships."""
+"""Tell the story of a rocket launch, from photographs that scikit-image ships."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 from . import telling
 from .tell import wrap_up
 
-_PHOTOS = ("coffee.png", "motorcycle_left.png", "astronaut.png", "rocket.jpg", "hubble_deep_field.jpg")
+_PHOTOS = ("coffee.png", "astronaut.png", "rocket.jpg", "hubble_deep_field.jpg")
 
 add_arguments = telling.add_arguments
 

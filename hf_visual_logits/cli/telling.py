@@ -72,7 +72,7 @@ def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | Non
         check_word_lists(checked)
         check_names_usable(args.model, names)
         options["scorer"] = load_scorer(args.scorer or DEFAULT_SCORER, device=args.scorer_device, dtype=args.dtype)
-    return Storyteller.from_pretrained(args.model, names=names, **options, **settings)
+    return Storyteller.from_pretrained(args.model, names=names or None, **options, **settings)
 
 
 class Teller:
