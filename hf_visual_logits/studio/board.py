@@ -7,6 +7,7 @@ from itertools import groupby
 from secrets import token_hex
 from typing import Any, Literal, Self
 
+from ..data.sentences import content_words
 from ..telling.story import UNTITLED, Sentence, Story
 from . import limits
 
@@ -37,7 +38,8 @@ class Card:
         sentences = tuple(sentence.text for sentence in story.sentences if sentence.image == index)
         seen = story.scenes[index] if story.scenes else ""
         # A story's scene repeats the note, and what was seen must come back if the note is taken away.
-        return replace(self, scene=self.scene if seen == self.note else seen, sentences=sentences or ("",))
+        is_note = self.note and content_words(seen) == content_words(self.note)
+        return replace(self, scene=self.scene if is_note else seen, sentences=sentences or ("",))
 
 
 @dataclass(frozen=True)

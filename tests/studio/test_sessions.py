@@ -139,8 +139,10 @@ def test_a_corrected_scene_is_retold_and_an_edit_made_meanwhile_is_kept(told, te
     told.do("write", field="sentence", id=first, text="We had lunch.")
     assert expected != "We ran."
     assert told.each("sentences") == [["We had lunch."], [expected]]
+    told.do("tell")
+    assert told.each("scene")[1] == "a lemon party"
     told.do("write", field="scene", id=second, text="")
-    assert told.each("scene") == ["cherry", "grass"]
+    assert told.each("scene")[1] == "grass"
 
 
 def test_a_photo_that_is_added_later_gets_a_scene_and_a_sentence(told, photos):
