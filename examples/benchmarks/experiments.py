@@ -51,7 +51,8 @@ def sweep(workspace: Workspace, model: str, albums: int | None, setting: str, **
     figure = Figure(figsize=(10, 2.8), layout="constrained")
     for axes, key in zip(figure.subplots(1, 3), ("cider", "match", "perplexity"), strict=True):
         axes.plot(values, [result[key] for result in results.values()], marker="o")
-        axes.fill_between(values, *zip(*(r["intervals"][key] for r in results.values()), strict=True), alpha=0.2)
+        if all(intervals := [result["intervals"][key] for result in results.values()]):  # Few albums give none.
+            axes.fill_between(values, *zip(*intervals, strict=True), alpha=0.2)
         axes.set(xlabel=symbol, title=key)
     figure.savefig(workspace.folder / f"{setting}.svg")
 

@@ -38,7 +38,9 @@ _CELL = 380
 def pack(args: argparse.Namespace) -> None:
     albums = read_albums(args.albums)[slice(*args.only)]
     rows = {str(row["id"]): row for _, row in read_json(args.albums)}
-    people = {album.id: (rows[album.id].get("sequence_references") or album.references)[0] for album in albums}
+    # Where a row has them, these are the stories for exactly its photos, each as its sentences.
+    own = {id: [" ".join(story) for story in row.get("sequence_references", [])] for id, row in rows.items()}
+    people = {album.id: (own[album.id] or album.references)[0] for album in albums}
     systems = {"a person": people}
     for path in args.stories:
         systems[path.stem] = {id: story.text for id, story in match_stories(path, albums).stories.items()}

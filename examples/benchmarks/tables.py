@@ -38,5 +38,6 @@ def _cell(result: dict[str, Any], key: str, tested: bool) -> str:
         return "-"
     digits = f".{3 if key == 'repeat' else 2 if key in _SHARES else 1}f"
     test = result["versus_first"].get(key) if tested else None
-    beside = " ({:+{d}}; {:+{d}}, {:+{d}})".format(test["difference"], *test["interval"], d=digits) if test else ""
+    interval = "; {:+{d}}, {:+{d}}".format(*test["interval"], d=digits) if test and test["interval"] else ""
+    beside = f" ({test['difference']:+{digits}}{interval})" if test else ""
     return f"{result[key]:{digits}}{beside}"

@@ -16,12 +16,14 @@ from hf_visual_logits.data.defaults import DEFAULT_MODEL
 
 # Only the count of sentences is kept, so that every system tells as much.
 UNSTEERED = {"num_candidates": None, "min_sentence_words": 1, "long_sentence_words": None, "plain_prose": False}
+UNSTEERED |= {"writer_beams": 1}
 UNSTEERED |= dict.fromkeys(("strength", "degeneration_penalty", "foresight", "name_bonus"), 0)
 UNSTEERED |= dict.fromkeys(("repeat_penalty", "filler_penalty", "absence_penalty", "invention_penalty"), 0)
 SYSTEMS: dict[str, dict[str, Any]] = {
     "default": {},
     "unsteered": UNSTEERED,
-    "weighed": {"strength": 0.2, "degeneration_penalty": 1},
+    "greedy": {"writer_beams": 1},
+    "weighed": {"writer_beams": 1, "strength": 0.2, "degeneration_penalty": 1},
 }
 RELATIVE = re.compile(
     r"\b(?:(?:grand|step)?(?:mother|father|parent|son|daughter|ma|pa|child|kid)(?<!\bchild)(?<!\bkid)|mom|dad|brother"

@@ -77,7 +77,7 @@ class VisualPlanner(LogitsProcessor):
             raise ValueError(f"there are {len(self._openings)} openings for {len(self._albums)} albums")
 
         self._model, self._tokenizer, self._vocabulary_size = model, tokenizer, token_table(tokenizer).size
-        self._terms = Terms.of(self.settings)
+        self._terms = {holds_scenes: Terms.of(self.settings, holds_scenes) for holds_scenes in (False, True)}
         self._history = History(tokenizer, len(self._albums) if self._per_prompt else None, attention_mask)
         self._stories = Stories(tokenizer, self._albums, self._openings)
         self._lookahead = Lookahead(model)
@@ -128,13 +128,15 @@ class VisualPlanner(LogitsProcessor):
         states = self._follow(input_ids, log_p)
         log_p = _resized(log_p, self._vocabulary_size)
         writing = pace(log_p, states, self._end_ids)
+        terms = [self._terms[state.prompt.holds == "scenes"] for state in writing]
+        wording, photo_words = [each.wording for each in terms], [each.photo_words for each in terms]
 
-        if self.settings.keeps_every_token and self._record is None:
-            steered = add_bonuses(log_p, self._terms.wording + self._terms.photo_words, writing)
+        if self._record is None and all(each.settings.keeps_every_token for each in terms):
+            steered = add_bonuses(add_bonuses(log_p, wording, writing), photo_words, writing)
         else:
-            worded = add_bonuses(log_p.clone(), self._terms.wording, writing)
-            steered = add_bonuses(worded.clone(), self._terms.photo_words, writing)
-            self._weigh(log_p, worded, steered, writing)
+            worded = add_bonuses(log_p.clone(), wording, writing)
+            steered = add_bonuses(worded.clone(), photo_words, writing)
+            self._weigh(log_p, worded, steered, writing, terms)
 
         steered = _resized(steered, scores.shape[1]).to(scores.dtype)
         untouched = sorted(set(range(len(scores))) - {state.row.index for state in states})
@@ -150,23 +152,29 @@ class VisualPlanner(LogitsProcessor):
         all_banned = log_p[:, 0].isnan().tolist()
         return self._stories.states([row for row in rows if not all_banned[row.index]])
 
-    def _weigh(self, log_p: Tensor, worded: Tensor, steered: Tensor, states: list[StoryState]) -> None:
+    def _weigh(
+        self, log_p: Tensor, worded: Tensor, steered: Tensor, states: list[StoryState], terms: list[Terms]
+    ) -> None:
         """Narrows these stories' rows of `steered` down to their candidates, with the rule's scores."""
+        rows = list(zip(states, terms, strict=True))
         # A word that leads up to a photo's word has no bonus yet, so the model then names half of the candidates.
-        foreseen = [state.row.index for state in states if self._terms.foresees(state)]
-        shortlists = shortlist(log_p, steered, worded, foreseen, states, self.settings)
-        looking = [any(term.looks_ahead(state) for term in self._terms.weighing) for state in states]
+        foreseen = [state.row.index for state, each in rows if each.foresees(state)]
+        shortlists = shortlist(log_p, steered, worded, foreseen, states, self.settings.num_candidates)
+        looking = [any(term.looks_ahead(state) for term in each.weighing) for state, each in rows]
         aheads = self._lookahead(
             [state.row.prompt + state.tokens for state in states],
             [tuple(each.tokens.tolist()) if looks else () for each, looks in zip(shortlists, looking, strict=True)],
         )
-        for term in self._terms.weighing:
-            shortlists = list(map(term, shortlists, states, aheads))
-        combined = [combine(candidates, self.settings) for candidates in shortlists]
-        if self._record is not None:
-            self._record.update(zip((s.row for s in states), map(describe, shortlists, combined, states), strict=True))
-        if states and not self.settings.keeps_every_token:
-            keep_candidates(steered, states, shortlists, combined)
+        kept = []
+        for (state, each), candidates, ahead in zip(rows, shortlists, aheads, strict=True):
+            for term in each.weighing:
+                candidates = term(candidates, state, ahead)
+            combined = combine(candidates, self.settings.rule)
+            if self._record is not None:
+                self._record[state.row] = describe(candidates, combined, state)
+            if not each.settings.keeps_every_token:
+                kept.append((state.row.index, candidates.tokens, combined))
+        keep_candidates(steered, kept)
 
     def _prompts(self, briefs: Sequence[Brief]) -> list[Prompt]:
         prompts = list(map(Prompter(self._model, self._tokenizer), self._albums, briefs))

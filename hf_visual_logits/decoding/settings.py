@@ -51,13 +51,16 @@ class Settings(BaseModel):
         repeat_penalty: The cost of a word or a run of tokens that the story has used.
         filler_penalty: The cost of words such as "great" and "fun".
         plain_prose: A high cost for markup, quotes and line breaks.
+        with_scenes: Values of the terms' settings that hold instead where the prompt holds the scenes. A setting that
+            is given by keyword holds there too.
+        writer_beams: The beams of `Storyteller`'s search, with a writer that was trained on scenes.
         terms: Terms of your own.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True)
 
     num_candidates: _Count | None = 6
-    strength: _Weight = 0.2
+    strength: _Weight = 0.0
     degeneration_penalty: _Weight = 1.0
     rule: Rule = RULES["additive"]
 
@@ -90,6 +93,8 @@ class Settings(BaseModel):
     repeat_penalty: _Weight = 1.5
     filler_penalty: _Weight = 1.0
     plain_prose: bool = True
+    with_scenes: dict[str, bool | int | float | None] = Field(default_factory=lambda: _default_preset()["with_scenes"])
+    writer_beams: _Count = 4
     terms: tuple[Term, ...] = ()
 
     @field_validator("rule", "aggregate", mode="before")
@@ -140,6 +145,12 @@ class Settings(BaseModel):
         return values | {"terms": list(map(name_of, self.terms))}
 
 
+def _default_preset() -> dict[str, Any]:
+    from .presets import PRESETS  # The presets are made of terms, which are made of these settings.
+
+    return PRESETS["default"]
+
+
 class SettingsKeywords(TypedDict, total=False):
     """The same settings as keywords, for editors and type checkers."""
 
@@ -173,4 +184,6 @@ class SettingsKeywords(TypedDict, total=False):
     repeat_penalty: float
     filler_penalty: float
     plain_prose: bool
+    with_scenes: Mapping[str, bool | int | float | None]
+    writer_beams: int
     terms: Sequence[Term]

@@ -21,11 +21,11 @@ class Term(Protocol):
         """Pairs of token ids and an amount, in nats. Below zero it is a cost. Amounts for the same token add up."""
 
 
-def add_bonuses(scores: Tensor, terms: Sequence[Term], states: Sequence["StoryState"]) -> Tensor:
-    """Adds to `scores` [rows, vocabulary] in place, and touches only the tokens that the terms name."""
+def add_bonuses(scores: Tensor, terms: Sequence[Sequence[Term]], states: Sequence["StoryState"]) -> Tensor:
+    """Adds to `scores` [rows, vocabulary] in place, and touches only the tokens that each state's terms name."""
     places, amounts = [], []
-    for state in states:
-        for term in terms:
+    for state, own_terms in zip(states, terms, strict=True):
+        for term in own_terms:
             for tokens, amount in term(state):
                 places.append(torch.as_tensor(tokens, dtype=torch.long) + state.row.index * scores.shape[1])
                 amounts.append(torch.as_tensor(amount, dtype=scores.dtype).expand(len(tokens)))

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from .lookahead.passes import Ahead
-from .rules import Candidates
-from .settings import Settings
+from .rules import Candidates, Rule
 from .state import StoryState
 
 _FEW_CANDIDATES = 8
@@ -23,10 +22,10 @@ class WeighingTerm(Protocol):
 
 
 def shortlist(
-    log_p: Tensor, shaped: Tensor, rivals: Tensor, shared: list[int], states: Sequence[StoryState], settings: Settings
+    log_p: Tensor, shaped: Tensor, rivals: Tensor, shared: list[int], states: Sequence[StoryState], count: int | None
 ) -> list[Candidates]:
     """Each row's best tokens by `shaped` and, in the rows `shared`, by `rivals` in turn. Only they leave the device."""
-    count = min(settings.num_candidates or _FEW_CANDIDATES, shaped.shape[1])
+    count = min(count or _FEW_CANDIDATES, shaped.shape[1])
     tops = shaped.topk(count).indices.repeat_interleave(2, dim=1)
     tops[shared, 1::2] = rivals[shared].topk(count).indices
     tokens, prior, scores = (part.cpu() for part in (tops, log_p.gather(1, tops), shaped.gather(1, tops)))
@@ -35,24 +34,21 @@ def shortlist(
         distinct = list({token: at for at, token in enumerate(tokens[row].tolist())}.values())[:count]
         kept = [at for at in distinct if scores[row, at] > -torch.inf]  # A banned token is never a candidate.
         bonus, nothing = scores[row, kept] - prior[row, kept], torch.zeros(len(kept))
-        weights = settings.strength, settings.degeneration_penalty
-        shortlists.append(Candidates(tokens[row, kept], prior[row, kept], bonus, nothing, nothing, *weights))
+        shortlists.append(Candidates(tokens[row, kept], prior[row, kept], bonus, nothing, nothing, 0.0, 0.0))
     return shortlists
 
 
-def combine(candidates: Candidates, settings: Settings) -> Tensor:
-    scores = settings.rule(candidates)
+def combine(candidates: Candidates, rule: Rule) -> Tensor:
+    scores = rule(candidates)
     if scores.shape != candidates.tokens.shape or scores.isnan().any():
         raise ValueError("rule must return one log-score, not NaN, for each candidate")
     return scores.float()
 
 
-def keep_candidates(
-    scores: Tensor, states: Sequence[StoryState], shortlists: Sequence[Candidates], combined: Sequence[Tensor]
-) -> None:
-    """Leaves these stories' rows of `scores` with their candidates alone."""
-    rows = torch.tensor([state.row.index for state in states])
-    places = rows.repeat_interleave(torch.tensor([len(each) for each in combined]))
-    tokens, values = torch.cat([candidates.tokens for candidates in shortlists]), torch.cat(list(combined))
-    scores.index_fill_(0, rows.to(scores.device), -torch.inf)
-    scores[places.to(scores.device), tokens.to(scores.device)] = values.to(scores.device)
+def keep_candidates(scores: Tensor, kept: Sequence[tuple[int, Tensor, Tensor]]) -> None:
+    """Leaves each of these rows of `scores` with these tokens alone, at these scores."""
+    if kept:
+        rows, tokens, values = zip(*kept, strict=True)
+        places = torch.cat([each + row * scores.shape[1] for row, each in zip(rows, tokens, strict=True)])
+        scores[list(rows)] = -torch.inf
+        scores.view(-1)[places.to(scores.device)] = torch.cat(values).to(scores.device)

@@ -19,6 +19,7 @@ _SHARPNESS = 4.0  # logits per deviation
 # The share of its kind that a phrase needs, together with the narrower phrases under it.
 _SURE = {"who": 0.45, "doing": 0.3, "things": 0.3, "places": 0.55, "occasions": 0.3}
 _SURE_IF_GRAVE = 0.9
+_EASE_IF_NOBODY = 0.5  # A photo without people is of some thing.
 _NEAR_BEST = 1.5  # deviations by which a phrase may match less than the photo's best of any kind
 _ALBUM_SHARE = 0.3  # An album's photos are mostly taken in one place.
 
@@ -49,14 +50,18 @@ class _Kind:
         self.entails = torch.zeros(len(place), len(place))  # [narrower, broader]
         for index, phrase in enumerate(self.phrases):
             self.entails[index, [place[other.text] for other in phrase.lineage if other.text in place]] = 1
-        self.needed = torch.tensor([_SURE_IF_GRAVE if phrase.grave else _SURE[kind] for phrase in self.phrases])
+        self.is_grave = torch.tensor([phrase.grave for phrase in self.phrases], dtype=torch.bool)
+        self.needed = torch.where(self.is_grave, _SURE_IF_GRAVE, _SURE[kind])
 
-    def surest(self, matches: Tensor, banned: set[str], floor: float = -torch.inf) -> Phrase | None:
+    def surest(self, matches: Tensor, banned: set[str], floor: float = -torch.inf, ease: float = 1) -> Phrase | None:
         """The narrowest phrase that is sure enough, given the matches of the whole vocabulary."""
         own = matches[self.columns]
         shares = (_SHARPNESS * own).softmax(0) @ self.entails
         chosen = None
-        for index in sorted((shares > self.needed).nonzero()[:, 0].tolist(), key=lambda at: -float(shares[at])):
+        for index in sorted(
+            (shares > self.needed.where(self.is_grave, self.needed * ease)).nonzero()[:, 0].tolist(),
+            key=lambda at: -float(shares[at]),
+        ):
             phrase = self.phrases[index]
             is_narrower = chosen is None or chosen in phrase.lineage
             is_seen = own[self.entails[:, index] > 0].max() >= floor
@@ -83,7 +88,7 @@ class SceneReader:
         floor = float(matches.max()) - _NEAR_BEST
         who = self._kinds["who"].surest(matches, banned)
         doing = who and self._kinds["doing"].surest(matches, banned, floor)
-        thing = self._kinds["things"].surest(matches, banned, floor)
+        thing = self._kinds["things"].surest(matches, banned, floor, 1 if who else _EASE_IF_NOBODY)
         place = self._kinds["places"].surest(matches.lerp(album, _ALBUM_SHARE), banned, floor)
         if who and doing and _overlap(who, doing):  # not "cheerleaders cheerleading"
             who = who.lineage[-1]

@@ -9,6 +9,7 @@ from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerB
 from ..decoding.tokens import input_device
 from ..decoding.writing import left_padded, room_after
 from .sampling import SeededSampling
+from .streaming import AgreedTokens
 
 # What `generate()` takes for an option that no one has set, where that is not None.
 _NEUTRAL = {
@@ -52,7 +53,13 @@ def generate(
     if "max_length" not in options:
         options["max_new_tokens"] = room_after(model, length, options.get("max_new_tokens") or budget)
     options = {"pad_token_id": pad, **_undoing(model), **options}
-    return model.generate(**inputs, logits_processor=processors, **options).tolist(), length
+    agreed = None
+    if options.get("streamer") and (options.get("num_beams") or 1) > 1:  # `generate()` refuses the two together.
+        processors.append(agreed := AgreedTokens(options.pop("streamer"), end_ids))
+    rows = model.generate(**inputs, logits_processor=processors, **options)
+    if agreed:
+        agreed.finish(rows[0])
+    return rows.tolist(), length
 
 
 def _undoing(model: PreTrainedModel) -> dict[str, Any]:

@@ -24,6 +24,10 @@ from .streaming import StoryStream
 _TOKENS_PER_WORD = 16  # A byte-level tokenizer needs as many in a script that it hardly knows.
 _FREE_LENGTH_TOKENS = 256
 _TITLE_TOKENS = 16
+# With one of these, the user has chosen how to search.
+_SEARCH_OPTIONS = frozenset(
+    {"num_beams", "do_sample", "generation_config", "assistant_model", "prompt_lookup_num_tokens"}
+)
 
 
 class Narrator:
@@ -77,6 +81,8 @@ class Narrator:
         if self._avoids_placeholders:  # With no names to give, a story is better without them.
             brackets = token_table(self._tokenizer).matching(r".*[\[\]]").tolist()
             options["suppress_tokens"] = [*(options.get("suppress_tokens") or ()), *brackets]
+        if self.prompter.is_writer and manner.seed is None and _SEARCH_OPTIONS.isdisjoint(options):
+            options["num_beams"] = windows[0].settings.writer_beams
         if stream:
             stream.begin(prompts[0].text, end_ids, show and partial(_show_so_far, show, drafts[0], prompts[0]))
             options["streamer"] = stream

@@ -27,8 +27,8 @@ def retell(story: Story, index: int, note: str | None, seed: int | None, viewer:
     album = _album(story, photos, viewer.with_settings(sentences_per_image=1))
     draft = Draft(album, replace(brief, told=" ".join(texts[:index] + texts[index + 1 :])))
 
-    # With nothing new to go by, greedy search would write the old sentence again.
-    seeds = [seed if note or seed is not None else 0, *(_TRIES * (seed or 0) + more for more in range(1, _TRIES))]
+    # With nothing new to go by, the search may find the old sentence again.
+    seeds = [seed, *(_TRIES * (seed or 0) + more for more in range(1, _TRIES))]
     for each in seeds:
         (written,) = wording.narrator.write([draft], Manner(each))
         if written.finished and (text := wording.sentences(written, opening)[-1]) != texts[index]:

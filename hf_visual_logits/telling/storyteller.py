@@ -150,7 +150,7 @@ class Storyteller:
             opening: The story's first words.
             notes: For each photo, your own words in place of its scene, or None.
             title: In place of the model's.
-            seed: Sample, at `temperature` 0.8 and `top_k` 8 unless they are given. Without it, search is greedy.
+            seed: Sample, at `temperature` 0.8 and `top_k` 8 unless they are given. Without it, nothing is random.
             record: Keep what the planner weighed, for the storyboard.
             on_text: Called after each token with the story so far, whose last words may still change.
             **options: `Settings` for this story, and options for `generate()`, which runs once for 8 photos or so.

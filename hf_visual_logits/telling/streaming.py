@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import PreTrainedTokenizerBase
+from transformers import LogitsProcessor, PreTrainedTokenizerBase
 from transformers.generation import BaseStreamer
 
 from ..data.sentences import is_unspaced
@@ -79,3 +79,30 @@ class StoryStream(BaseStreamer):
         is_part = piece.startswith("\n") or (self._in_number and (piece.isdigit() or piece == "."))
         self._in_number = piece.endswith("\n") or (is_part and not piece.endswith("."))
         return is_part
+
+
+class AgreedTokens(LogitsProcessor):
+    """Streams a beam search: each token once every beam has it, and the rest when the best beam is known."""
+
+    def __init__(self, streamer: BaseStreamer, end_ids: Sequence[int]) -> None:
+        self._streamer, self._end_ids = streamer, list(end_ids)
+        self._sent = 0
+        self._may_have_ended = False  # A beam that has ended is no longer among the rows, and may still win.
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
+        if not self._sent:
+            self._streamer.put(input_ids[:1].cpu())
+            self._sent = input_ids.shape[1]
+        if not self._may_have_ended:
+            self._send(input_ids[0, : int((input_ids == input_ids[0]).all(0).cumprod(0).sum())])
+            self._may_have_ended = bool(scores[:, self._end_ids].isfinite().any())
+        return scores
+
+    def finish(self, best: Tensor) -> None:
+        self._send(best)
+        self._streamer.end()
+
+    def _send(self, sequence: Tensor) -> None:
+        for token in sequence[self._sent :].cpu():
+            self._streamer.put(token[None])
+        self._sent = len(sequence)

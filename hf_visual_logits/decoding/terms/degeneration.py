@@ -18,7 +18,8 @@ class Degeneration:
         return True
 
     def __call__(self, candidates: Candidates, state: StoryState, ahead: Ahead | None) -> Candidates:
-        return replace(candidates, penalty=largest_cosine(ahead)) if ahead else candidates
+        assert ahead
+        return replace(candidates, penalty=largest_cosine(ahead), degeneration_penalty=self.degeneration_penalty)
 
 
 def largest_cosine(ahead: Ahead) -> Tensor:

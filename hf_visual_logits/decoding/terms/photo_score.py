@@ -27,6 +27,7 @@ class PhotoScore:
         return False
 
     def __call__(self, candidates: Candidates, state: StoryState, ahead: Ahead | None) -> Candidates:
+        candidates = replace(candidates, strength=self.strength)
         album, tokens = state.album, candidates.tokens.tolist()
         is_content = [bool(stem_of(state.table.pieces[token])) for token in tokens]
         asked = contenders(candidates.log_p + candidates.bonus, is_content, self.contest_margin)
