@@ -114,9 +114,8 @@ class Teller:
             return [self.tell(album.images, **album.options) for album in albums]
         names = {name for album in albums for name in album.options}
         each = {name: [album.options.get(name, self._options.get(name)) for album in albums] for name in names}
-        stories = self.storyteller.tell_many(
-            [album.images for album in albums], record=self._record, batch_size=len(albums), **self._options | each
-        )
+        options: dict[str, Any] = {"record": self._record, "batch_size": len(albums), **self._options, **each}
+        stories = self.storyteller.tell_many([album.images for album in albums], **options)
         return [self._stamped(story, album.options) for story, album in zip(stories, albums, strict=True)]
 
     def row(self, id: str, story: "Story") -> dict[str, Any]:

@@ -58,7 +58,7 @@ def _recorded(photo: Path, sidecar: Sidecar) -> tuple[datetime | None, bool]:
 
 
 def _exif_time(photo: Path) -> datetime | None:
-    tags = {}
+    tags: dict[int, object] = {}
     with suppress(Image.DecompressionBombError, *UNREADABLE), photo.open("rb") as file:
         exif = exif_of(open_image(file))
         tags[_Tag.DateTime] = exif.get(_Tag.DateTime)

@@ -72,16 +72,18 @@ def detached(photo: Photo) -> Photo:
     """An open file as its bytes, which can be read again after it is closed. Any other photo as it is."""
     if isinstance(photo, bytearray | memoryview):
         return bytes(photo)
-    if not hasattr(photo, "read"):
-        return photo
-    if isinstance(photo, io.TextIOBase) or getattr(photo, "closed", False):
-        raise ValueError(f"{getattr(photo, 'name', 'a photo')}: the file must be open, and in binary mode ('rb')")
-    if not (hasattr(photo, "seekable") and photo.seekable()):
-        return photo.read()
-    position = photo.tell()
-    photo.seek(0)  # A buffer that was just written to stands at its end.
-    content = photo.read()
-    photo.seek(position)
+    return _content(photo) if hasattr(photo, "read") else photo
+
+
+def _content(file: Any) -> bytes:
+    if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
+        raise ValueError(f"{getattr(file, 'name', 'a photo')}: the file must be open, and in binary mode ('rb')")
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return file.read()
+    position = file.tell()
+    file.seek(0)  # A buffer that was just written to stands at its end.
+    content = file.read()
+    file.seek(position)
     return content
 
 

@@ -124,7 +124,7 @@ class Prompter:
     def _for_chat(self, scenes: Sequence[str], occasion: str | None, sentences: int, brief: Brief) -> Messages:
         chat = [dict(message) for message in brief.messages]
         if chat and chat[-1]["role"] == "user":  # The task is the user's own, and need not be a story.
-            added = "\n\n".join(filter(None, (brief.instruction, any(scenes) and _photos(scenes, occasion))))
+            added = "\n\n".join(filter(None, (brief.instruction, _photos(scenes, occasion) if any(scenes) else None)))
             if isinstance(content := chat[-1]["content"], str):
                 chat[-1]["content"] = f"{content}\n\n{added}".rstrip()
             elif added:

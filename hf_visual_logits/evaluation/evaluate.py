@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +22,7 @@ from .metric_names import METRICS, NEED_PHOTOS, NEED_REFERENCES, OVERLAP, metric
 from .scored_set import VIST_TEST_ALBUMS, ScoredSet, gather
 
 File = str | os.PathLike[str]
-Measures = dict[str, Measure]
+Measures = Mapping[str, Measure]
 
 _WORDING = {
     "perplexity": wording.perplexity,

@@ -1,8 +1,8 @@
 """The Hub's usual options, and what to say when a model cannot be loaded."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypedDict
 
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
@@ -15,7 +15,7 @@ class HubOptions(TypedDict, total=False):
 
     revision: str | None
     token: str | bool | None
-    cache_dir: str | os.PathLike[str] | None
+    cache_dir: str | Path | None
     local_files_only: bool
 
 

@@ -82,7 +82,7 @@ class SceneReader:
         matches = (cosines - cosines.mean(1, keepdim=True)) / cosines.std(1, correction=0, keepdim=True).clamp(min=1e-6)
         album = matches.mean(0)
         occasion = self._kinds["occasions"].surest(album, banned)
-        return [self._scene(photo, album, banned) for photo in matches], occasion and occasion.text
+        return [self._scene(photo, album, banned) for photo in matches], _text(occasion)
 
     def _scene(self, matches: Tensor, album: Tensor, banned: set[str]) -> Scene:
         floor = float(matches.max()) - _NEAR_BEST
@@ -94,7 +94,7 @@ class SceneReader:
             who = who.lineage[-1]
         thing = None if _overlap(thing, who, doing) else thing
         place = None if _overlap(place, doing, thing) else place
-        return Scene(who and who.text, doing and doing.text, (thing.text,) if thing else (), place and place.text)
+        return Scene(_text(who), _text(doing), (thing.text,) if thing else (), _text(place))
 
 
 def load_scene_reader(scorer: Scorer, vocabulary: Vocabulary) -> SceneReader:
@@ -102,6 +102,10 @@ def load_scene_reader(scorer: Scorer, vocabulary: Vocabulary) -> SceneReader:
         return SceneReader(vocabulary, stored_embeddings(scorer, [phrase.prompt for phrase in vocabulary]))
 
     return _readers.get(scorer, vocabulary, build)
+
+
+def _text(phrase: Phrase | None) -> str | None:
+    return phrase.text if phrase else None
 
 
 def _overlap(phrase: Phrase | None, *others: Phrase | None) -> bool:

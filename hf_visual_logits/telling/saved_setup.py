@@ -111,7 +111,8 @@ def is_local(name: str) -> bool:
 
 def _refuse_own_code(viewer: Viewer) -> None:
     settings, models = viewer.settings, {"scorer": viewer.scorer, "captioner": viewer.captioner}
-    own = [(what, model) for what, model in models.items() if model and not type(model).__module__.startswith(_LOADERS)]
+    own: list[tuple[str, Any]] = []
+    own += [(what, it) for what, it in models.items() if it and not type(it).__module__.startswith(_LOADERS)]
     own += [("rule", settings.rule)] * (settings.rule not in RULES.values())
     own += [("aggregate", settings.aggregate)] * (settings.aggregate not in AGGREGATES.values())
     own += [("terms", term) for term in settings.terms]

@@ -44,6 +44,7 @@ class StoryTrainingArguments(TrainingArguments):
 class StoryTrainer(Trainer):
     arguments_class = StoryTrainingArguments
     collator_class = StoryCollator
+    model_wrapped: Any
 
     def __init__(
         self,
