@@ -10,13 +10,13 @@ from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 
 from hf_visual_logits import Storyteller, VisualPlanner, load_scorer
-from hf_visual_logits.data.defaults import DEFAULT_SCORER
 from hf_visual_logits.data.photos import load_photo
 from hf_visual_logits.scoring.scorer import photo_embeddings, text_embeddings
 from tests import plain, tiny
 
 pytestmark = pytest.mark.slow
 
+SIGLIP = "google/siglip-base-patch16-224"
 PHOTOS = [str(files("skimage.data") / name) for name in ("chelsea.png", "coffee.png", "rocket.jpg")]
 CAPTIONS = ["a cat", "a cup of coffee", "a rocket on its launch pad"]
 WORDS = ["cat", "kitten", "pet", "coffee", "cup", "espresso", "rocket", "launch", "tower", *tiny.WORDS]
@@ -25,7 +25,7 @@ WORDS += ["beach", "wedding", "snow", "car", "train", "church", "river", "horse"
 
 @pytest.fixture(scope="module")
 def siglip():
-    return load_scorer(DEFAULT_SCORER, device="cpu", dtype="float32")
+    return load_scorer(SIGLIP, device="cpu", dtype="float32")
 
 
 def cosines(scorer, texts=CAPTIONS):
@@ -37,7 +37,7 @@ def test_the_paper_preset_picks_the_plain_versions_tokens(siglip, beta):
     model = AutoModelForCausalLM.from_pretrained("openai-community/gpt2")
     tokenizer, processor = (
         AutoTokenizer.from_pretrained(model.name_or_path),
-        AutoProcessor.from_pretrained(DEFAULT_SCORER),
+        AutoProcessor.from_pretrained(SIGLIP),
     )
     inputs = tokenizer("This morning I looked at the", return_tensors="pt")
     prompt = inputs.input_ids[0].tolist()
@@ -57,12 +57,22 @@ def test_the_paper_preset_picks_the_plain_versions_tokens(siglip, beta):
         assert token == max(scores, key=scores.get)
 
 
-@pytest.mark.parametrize("name", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
-def test_real_models_tell_stories_of_the_photos(siglip, name):
-    story = Storyteller.from_pretrained(name, scorer=siglip, dtype="float32", lexicon=WORDS).tell(PHOTOS)
+def test_a_real_model_is_steered_to_the_photos_words(siglip):
+    teller = Storyteller.from_pretrained("openai-community/gpt2", scorer=siglip, dtype="float32", lexicon=WORDS)
+    story = teller.tell(PHOTOS)
     assert story.finished and len(story.sentences) == 3
     named = [any(word in s.text.lower() for word in WORDS[3 * s.image : 3 * s.image + 3]) for s in story.sentences]
     assert sum(named) >= 2, story.text
+
+
+def test_the_default_tells_from_scenes_and_embeds_no_word_list(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_VISUAL_LOGITS_CACHE", str(tmp_path))
+    story = Storyteller.from_pretrained().tell(PHOTOS, instruction="A weekend with Nadia.")
+    assert list(tmp_path.iterdir()) == []
+    assert story.finished and story.title != "A photo story" and "Nadia" in story.text
+    for subject, scene, sentence in zip(("cat", "coffee", "rocket"), story.scenes, story.sentences, strict=True):
+        assert subject in scene and subject in sentence.text.lower(), story.text
+    assert not any(character.isdigit() for character in story.text)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +80,7 @@ def converted_siglip(tmp_path_factory):
     """SigLIP's weights under open_clip's names."""
     import open_clip
 
-    old = AutoModel.from_pretrained(DEFAULT_SCORER).state_dict()
+    old = AutoModel.from_pretrained(SIGLIP).state_dict()
     head = "vision_model.head"
     new = {
         "logit_scale": old["logit_scale"][0],
@@ -116,7 +126,7 @@ def converted_siglip(tmp_path_factory):
     )
     images = {"mean": [0.5] * 3, "std": [0.5] * 3, "interpolation": "bicubic", "resize_mode": "squash"}
     (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config, "preprocess_cfg": images}))
-    AutoTokenizer.from_pretrained(DEFAULT_SCORER).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(SIGLIP).save_pretrained(folder)
     return f"local-dir:{folder}"
 
 

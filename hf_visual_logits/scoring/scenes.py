@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import ceil
 from typing import Literal
 
 import torch
@@ -17,7 +18,7 @@ from .word_list import words_in
 # A match is counted in standard deviations of a photo's cosines to all phrases, which any scorer has.
 _SHARPNESS = 4.0  # logits per deviation
 # The share of its kind that a phrase needs, together with the narrower phrases under it.
-_SURE = {"who": 0.45, "doing": 0.3, "things": 0.3, "places": 0.55, "occasions": 0.3}
+_SURE = {"who": 0.45, "doing": 0.3, "things": 0.3, "places": 0.55, "occasions": 0.35}
 _SURE_IF_GRAVE = 0.9
 _EASE_IF_NOBODY = 0.5  # A photo without people is of some thing.
 _NEAR_BEST = 1.5  # deviations by which a phrase may match less than the photo's best of any kind
@@ -81,7 +82,8 @@ class SceneReader:
         cosines = photos @ self._embeddings.T
         matches = (cosines - cosines.mean(1, keepdim=True)) / cosines.std(1, correction=0, keepdim=True).clamp(min=1e-6)
         album = matches.mean(0)
-        occasion = self._kinds["occasions"].surest(album, banned)
+        # Many photos of a wedding could be of any party, so an occasion goes by the half that show it best.
+        occasion = self._kinds["occasions"].surest(matches.topk(ceil(len(matches) / 2), dim=0).values.mean(0), banned)
         return [self._scene(photo, album, banned) for photo in matches], _text(occasion)
 
     def _scene(self, matches: Tensor, album: Tensor, banned: set[str]) -> Scene:

@@ -41,7 +41,7 @@ class OwnersNames:
 def _names(tokenizer: PreTrainedTokenizerBase, text: str) -> dict[str, Tokens]:
     """Capitalised words. One that opens a sentence counts only if its lower-case form is no common word."""
     names = {}
-    for sentence in split_sentences(text.replace(":", ".")):
+    for sentence in split_sentences(text):
         for at, word in enumerate(_WORD.findall(sentence)):
             if word[0].isupper() and len(word) > 1 and (at or len(spell(tokenizer, f" {word.lower()}")) > 1):
                 names[word] = spell(tokenizer, f" {word}")
