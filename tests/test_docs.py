@@ -19,6 +19,7 @@ from hf_visual_logits.decoding.presets import PRESETS
 from hf_visual_logits.evaluation import evaluate
 from hf_visual_logits.scoring import captioner
 from hf_visual_logits.scoring import loading as scorers
+from hf_visual_logits.studio.app import Studio
 from hf_visual_logits.telling import loading
 from tests import tiny
 from tests.scoring import tiny_captioners
@@ -58,6 +59,7 @@ def readers_folder(tmp_path, monkeypatch, stand_ins):
 
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(huggingface_hub, "HfApi", create_autospec(huggingface_hub.HfApi))
+    monkeypatch.setattr(Studio, "wait", lambda studio: None)  # It would serve until Ctrl+C.
     monkeypatch.setattr(loading, "BUNDLED_WRITER", stand_ins / "writer")
     heavy = ("meteor", "match", "perplexity")  # They need Java, or keep a model of their own for the whole process.
     monkeypatch.setattr(evaluate, "METRICS", [name for name in evaluate.METRICS if name not in heavy])

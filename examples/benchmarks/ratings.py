@@ -52,7 +52,7 @@ def pack(args: argparse.Namespace) -> None:
         sheet = csv.writer(file)
         sheet.writerow(COLUMNS)
         for album in albums:
-            _strip(album).save(args.folder / f"{album.id}.png")
+            photo_strip(album).save(args.folder / f"{album.id}.png")
             told = defaultdict(list)  # A story that two systems tell is rated once.
             for name, stories in systems.items():
                 if text := stories.get(album.id):
@@ -64,7 +64,7 @@ def pack(args: argparse.Namespace) -> None:
     args.key.write_text(json.dumps(key), "utf-8")
 
 
-def _strip(album: Album) -> Image.Image:
+def photo_strip(album: Album) -> Image.Image:
     strip = Image.new("RGB", (_CELL * len(album.images), _CELL), "white")
     for index, photo in enumerate(album.images):
         strip.paste(ImageOps.pad(load_photo(photo), (_CELL - 8, _CELL), color="white"), (_CELL * index, 0))

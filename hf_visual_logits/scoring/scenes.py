@@ -90,7 +90,9 @@ class SceneReader:
         floor = float(matches.max()) - _NEAR_BEST
         who = self._kinds["who"].surest(matches, banned)
         doing = who and self._kinds["doing"].surest(matches, banned, floor)
-        thing = self._kinds["things"].surest(matches, banned, floor, 1 if who else _EASE_IF_NOBODY)
+        thing = self._kinds["things"].surest(matches, banned, floor)
+        if not (who or thing):
+            thing = self._kinds["things"].surest(matches, banned, floor, _EASE_IF_NOBODY)
         place = self._kinds["places"].surest(matches.lerp(album, _ALBUM_SHARE), banned, floor)
         if who and doing and _overlap(who, doing):  # not "cheerleaders cheerleading"
             who = who.lineage[-1]

@@ -117,3 +117,13 @@ def test_no_full_row_of_logits_leaves_its_device(plan, model, tokenizer, preset)
 
     generate(model, tokenizer, watched, ["We saw", "It was"], max_new_tokens=25)
     assert 0 < max(moved) < len(tokenizer)
+
+
+def test_a_setting_given_by_keyword_also_holds_where_the_prompt_holds_the_scenes():
+    def with_scenes(settings):
+        return Terms.of(settings, holds_scenes=True).settings
+
+    assert with_scenes(Settings()).degeneration_penalty == 0
+    given = settings_for("default", {"degeneration_penalty": 1})
+    for settings in (given, settings_for(Settings(degeneration_penalty=1), {}), settings_for("fast", given.as_json())):
+        assert (with_scenes(settings).degeneration_penalty, with_scenes(settings).filler_penalty) == (1, 0)

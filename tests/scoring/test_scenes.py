@@ -156,3 +156,11 @@ def test_building_one_table_holds_up_no_thread_that_wants_another(scorer):
         begun.wait(20)
         tables.get(scorer, "quick", other_is_built.set)
         assert slow.result()
+
+
+def test_an_occasion_goes_by_the_photos_that_show_it_best(vocabulary):
+    def photo(matches):
+        return [(NOTHING | matches).get(phrase.text, 0.0) for phrase in vocabulary]
+
+    album = torch.tensor([photo({"a picnic": 1})] * 2 + [photo({})] * 2)
+    assert SceneReader(vocabulary, torch.eye(len(vocabulary))).read(album)[1] == "a picnic"

@@ -1,6 +1,7 @@
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
+from transformers import TextIteratorStreamer
 
 from hf_visual_logits import Storyteller
 from hf_visual_logits.data.profile import CueTemplate, ModelProfile
@@ -108,3 +109,26 @@ def test_model_and_tokenizer_are_not_reconfigured(teller, model, tokenizer):
         tokenizer.padding_side,
         tokenizer.pad_token,
     )
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_a_beam_search_is_streamed_and_never_takes_a_word_back(teller, tokenizer, count):
+    streamer, drafts = TextIteratorStreamer(tokenizer, skip_prompt=True, skip_special_tokens=True), []
+    story = teller.tell(tiny.album(count), num_beams=3, streamer=streamer, on_text=drafts.append)
+    assert story == teller.tell(tiny.album(count), num_beams=3)
+    assert "".join("".join(streamer).split()) == "".join(story.text.split())
+    assert drafts[-1] == story.text
+
+
+def test_a_writer_is_searched_with_beams_unless_the_user_chooses_how(tokenizer, scorer):
+    model, rows = tiny.language_model(tokenizer), []
+    model.storyteller_profile = ModelProfile(scenes=True)
+    teller = Storyteller(model, tokenizer, scorer=scorer, **SHORT)
+
+    def count_rows(input_ids, scores):
+        rows.append(len(input_ids))
+        return scores
+
+    for options in ({}, {"writer_beams": 2}, {"seed": 1}, {"num_beams": 1}):
+        teller.tell(tiny.album(1), title="Given", max_new_tokens=1, logits_processor=[count_rows], **options)
+    assert rows == [4, 2, 1, 1]
