@@ -5,6 +5,7 @@ from functools import cached_property
 from inspect import signature
 from typing import Any
 
+import torch
 from peft import PeftModel
 from torch import Tensor, nn
 
@@ -53,7 +54,9 @@ class ContrastiveTrainer(StoryTrainer):
         inputs = {**inputs, "output_hidden_states": needs_hidden, "use_cache": False}
         if model.training and not return_outputs and "shift_labels" not in inputs and self._can_skip_logits:
             first = max(int(story.any(0).int().argmax()) - 1, 0)  # No earlier place predicts a story's token.
-            inputs |= {"labels": inputs["labels"][:, first:].contiguous(), "logits_to_keep": story.shape[1] - first}
+            # A count would leave a slice, for which torch copies a frozen output layer once for each row.
+            kept = torch.arange(first, story.shape[1], device=story.device)
+            inputs |= {"labels": inputs["labels"][:, kept], "logits_to_keep": kept}
         loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
         self.note_likelihood(loss, int(story[:, 1:].sum()), num_items_in_batch)
 
