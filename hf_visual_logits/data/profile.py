@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 
 from huggingface_hub import hf_hub_download, is_offline_mode, list_repo_files, try_to_load_from_cache
-from huggingface_hub.errors import GatedRepoError, HFValidationError, RemoteEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    HFValidationError,
+    RemoteEntryNotFoundError,
+    RepositoryNotFoundError,
+)
 from pydantic import TypeAdapter, ValidationError
 
 from .text_files import read_text
@@ -109,6 +116,8 @@ def _is_known_to_lack(repository: str, file: str, error: Exception, hub: dict[st
             return file not in list_repo_files(repository, revision=hub.get("revision"), token=hub.get("token"))
     elif isinstance(error, RepositoryNotFoundError):
         return True
+    elif isinstance(cause := error.__cause__, HfHubHTTPError) and cause.response.status_code == HTTPStatus.NOT_FOUND:
+        return True  # A mirror may leave out the header by which the Hub says what was not found.
     # The Hub's cache also remembers that a file was not there.
     cached = try_to_load_from_cache(repository, file, cache_dir=hub.get("cache_dir"), revision=hub.get("revision"))
     return cached is not None and not isinstance(cached, str)

@@ -3,6 +3,7 @@
 import json
 import shutil
 from fnmatch import fnmatch
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import create_autospec
@@ -275,6 +276,19 @@ def test_a_failed_download_of_the_profile_is_an_error_and_is_not_remembered(fail
 def test_a_model_that_has_no_profile_is_asked_once(answer, answers):
     answers.append(answer)
     assert [profile.find_profile(f"us/{answer.__name__}") for _ in range(2)] == [None, None] and not answers
+
+
+@pytest.mark.parametrize(("status", "is_an_answer"), [(404, True), (429, False)])
+def test_a_mirror_may_answer_with_a_bare_status(status, is_an_answer, monkeypatch):
+    def download(*_, **__):
+        cause = HfHubHTTPError.__new__(HfHubHTTPError)
+        cause.response = SimpleNamespace(status_code=status)
+        raise LocalEntryNotFoundError("not in the cache") from cause
+
+    monkeypatch.setattr(profile, "hf_hub_download", download)
+    monkeypatch.setattr(profile, "is_offline_mode", lambda: False)
+    with nullcontext() if is_an_answer else pytest.raises(OSError, match="cannot tell whether"):
+        assert profile.load_profile("us/mirrored") is None
 
 
 def test_a_gated_storyteller_is_refused_with_the_hubs_advice(answers):
