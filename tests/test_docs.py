@@ -60,7 +60,7 @@ def readers_folder(tmp_path, monkeypatch, stand_ins):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(huggingface_hub, "HfApi", create_autospec(huggingface_hub.HfApi))
     monkeypatch.setattr(Studio, "wait", lambda studio: None)  # It would serve until Ctrl+C.
-    monkeypatch.setattr(loading, "BUNDLED_WRITER", stand_ins / "writer")
+    monkeypatch.setattr(loading, "BUNDLED_WRITERS", dict.fromkeys(loading.BUNDLED_WRITERS, stand_ins / "writer"))
     heavy = ("meteor", "match", "perplexity")  # They need Java, or keep a model of their own for the whole process.
     monkeypatch.setattr(evaluate, "METRICS", [name for name in evaluate.METRICS if name not in heavy])
     for module in (scorers, captioner):  # Other tests must not find a tiny model under a real one's name.

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scorer")
     add("--preset", help="in place of the story's preset and settings")
     add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
-    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: bfloat16 where it is native)")
+    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: the quickest that the device has)")
     add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..data.defaults import DEFAULT_SCORER
+from ..data.defaults import DEFAULT_SCORER, LARGE_WRITER, SMALL_WRITER
 from .messages import quieten_libraries
 from .options import count, seed
 
@@ -45,13 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("models").add_argument
-    add("--model", help="a hub id or a folder (default: the bundled writer)")
+    add("--model", help=f"a hub id, a folder, or {SMALL_WRITER} for speed (default: {LARGE_WRITER} where it is quick)")
     add("--scorer", help=f"(default: {DEFAULT_SCORER})")
     add("--captioner", metavar="MODEL", help="an image-to-text model to describe the photos, which is slower")
     add("--preset", help="default, fast, paper or magic")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting in place of the preset's")
     add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
-    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: bfloat16 where it is native)")
+    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: the quickest that the device has)")
     add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
     add("--scorer-device", metavar="DEVICE", help="(default: --device)")
 

@@ -1,28 +1,46 @@
-"""Loading the model that tells: the package's own writer, or any other."""
+"""Loading the model that tells: one of the package's own writers, or any other."""
 
+import logging
 import os
 from pathlib import Path
 from typing import Any
 
+import torch
 from peft.tuners.lora import LoraLayer
 from transformers import AutoTokenizer, GenerationConfig
+from transformers.utils import SAFE_WEIGHTS_NAME
 
-from ..data.defaults import DEFAULT_MODEL
+from ..data.defaults import DEFAULT_MODEL, LARGE_WRITER, SMALL_WRITER
 from ..data.profile import load_profile, model_file
 from ..data.written_forms import Names, check_names
 from ..decoding.chat import chats
 from ..decoding.language_model import lay_out_for_speed, load_language_model
 from ..scoring.hub import explaining_failure
 from ..scoring.placement import Device, DType, choose_device, choose_dtype
+from .eight_bit import has_eight_bit, to_eight_bit
 
-BUNDLED_WRITER = Path(__file__).with_name("writer")
+_WRITERS = Path(__file__).with_name("writers")
+BUNDLED_WRITERS = {LARGE_WRITER: _WRITERS / "large", SMALL_WRITER: _WRITERS / "small"}
 
 NAMES_UNUSABLE = "names need a model that follows instructions, or one trained on VIST's placeholders; {} is neither"
 
+logger = logging.getLogger(__name__)
 
-def source_of(name: str | os.PathLike[str] | None) -> str:
+
+def chosen_model(name: str | os.PathLike[str] | None, device: Device, dtype: DType, device_map: Any) -> str:
+    """The name as it was given, or that of the bundled writer which suits the hardware."""
+    if name and name != DEFAULT_MODEL:
+        return str(name)
+    place = choose_device(device)
+    if place.type != "cpu" or _takes_eight_bit(place, dtype, device_map):
+        return LARGE_WRITER
+    logger.warning("Telling with %s, since %s is slow on a CPU unless it runs in 8 bits.", SMALL_WRITER, LARGE_WRITER)
+    return SMALL_WRITER
+
+
+def source_of(name: str) -> str:
     """The folder or the hub id that a model's name stands for."""
-    return str(BUNDLED_WRITER if not name or name == DEFAULT_MODEL else name)
+    return str(BUNDLED_WRITERS.get(name, name))
 
 
 def load_teller_model(source: str, device: Device, dtype: DType, device_map: Any, **hub: Any) -> tuple[Any, Any]:
@@ -31,21 +49,34 @@ def load_teller_model(source: str, device: Device, dtype: DType, device_map: Any
     precision = choose_dtype(dtype, place)
     with explaining_failure("model", source):
         profile = load_profile(source, **hub)
-    model, tokenizer = load_language_model(source, dtype=precision, device_map=device_map or place, **hub)
+        is_writers_adapter = profile and profile.scenes and model_file(source, "adapter_config.json", **hub)
+    # An adapter is saved without its base, so rounding the base loses nothing that could be saved.
+    rounds = is_writers_adapter and _takes_eight_bit(place, dtype, device_map)
+    model, tokenizer = load_language_model(
+        source, dtype="auto" if rounds else precision, device_map=device_map or place, **hub
+    )
     model.storyteller_profile = profile
-    lay_out_for_speed(model)
     is_plain = not getattr(model, "is_quantized", False) and not any(weight.is_meta for weight in model.parameters())
-    if profile and profile.scenes and is_plain:
+    if rounds and is_plain:
+        (adapter,) = model.peft_config.values()
+        base_hub = hub | {"revision": adapter.revision}
+        to_eight_bit(model, model_file(adapter.base_model_name_or_path, SAFE_WEIGHTS_NAME, **base_hub))
+    elif is_writers_adapter and is_plain:
         for module in model.modules():
             if isinstance(module, LoraLayer):
                 module.merge()  # A merged adapter costs no time.
+    lay_out_for_speed(model)
     return model, tokenizer
+
+
+def _takes_eight_bit(place: torch.device, dtype: DType, device_map: Any) -> bool:
+    return dtype is None and device_map is None and has_eight_bit(place)
 
 
 def check_names_usable(name: str | os.PathLike[str] | None, names: Names | None, **hub: Any) -> None:
     """Refuse names that a model could do nothing with, before its weights are loaded."""
     check_names(names or {})
-    if not names or (source := source_of(name)) == str(BUNDLED_WRITER):
+    if not names or (source := str(name or DEFAULT_MODEL)) in (DEFAULT_MODEL, *BUNDLED_WRITERS):
         return
     with explaining_failure("model", source):
         # An adapter may have no tokenizer of its own. It is checked once it is loaded.

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, Unpack
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from .. import __version__
-from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
+from ..data.defaults import DEFAULT_SCORER
 from ..data.folders import photos_of
 from ..data.written_forms import Names, check_names
 from ..decoding.album import Notes, check_word_lists
@@ -24,7 +24,8 @@ from ..scoring.reward import RewardModel
 from ..scoring.scorer import Scorer
 from .batches import Batches
 from .captions import caption
-from .loading import NAMES_UNUSABLE, check_names_usable, load_teller_model, source_of
+from .eight_bit import is_eight_bit
+from .loading import NAMES_UNUSABLE, check_names_usable, chosen_model, load_teller_model, source_of
 from .narrator import Narrator
 from .options import Manner, TellOptions, recordable, split_options
 from .requests import OnError, Request, requests_for
@@ -87,15 +88,17 @@ class Storyteller:
         local_files_only: bool = False,
         **settings: Unpack[SettingsKeywords],
     ) -> Self:
-        """Load a hub id or a folder or, with neither, the package's own writer.
+        """Load a hub id, a folder, `"bundled-large"` or `"bundled-small"`. By default, the bundled one that suits.
 
         What is not given here comes from `save_pretrained`, if the model was saved so. A `preset` takes the place of
         the saved settings too, and `captioner=False` and `names={}` leave the saved ones out.
 
         `device` and `dtype` are as in `load_scorer`, and hold for every model, as do `token`, `cache_dir` and
-        `local_files_only`. `device_map` and `revision` are the language model's alone.
+        `local_files_only`. `device_map` and `revision` are the language model's alone. Without `dtype` or
+        `device_map`, a writer's adapter runs in 8 bits on an x86 CPU.
         """
-        source = source_of(model)
+        name = chosen_model(model, device, dtype, device_map)
+        source = source_of(name)
         hub: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
         saved = load_setup(source, revision=revision, **hub)
         chosen: dict[str, Any] = {**saved.settings_under(preset), **settings}
@@ -109,7 +112,7 @@ class Storyteller:
             scorer = load_scorer(os.fspath(scorer), device=device, dtype=dtype, **hub)
         describer = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None
         teller = cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, captioner=describer, **chosen)
-        teller._name = str(model or DEFAULT_MODEL)
+        teller._name = name
         return teller
 
     def save_pretrained(self, save_directory: str | os.PathLike[str]) -> None:
@@ -217,7 +220,7 @@ class Storyteller:
             "model": self._name,
             "scorer": self.scorer.name,
             "captioner": name_of(self.captioner) if self.captioner else None,
-            "dtype": str(self.model.dtype).removeprefix("torch."),
+            "dtype": "int8" if is_eight_bit(self.model) else str(self.model.dtype).removeprefix("torch."),
             "preset": self._preset,
             "settings": settings.as_json(),
             "word_lists": check_word_lists(settings),

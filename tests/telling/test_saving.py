@@ -2,8 +2,8 @@
 
 import json
 import shutil
-from fnmatch import fnmatch
 from contextlib import nullcontext
+from fnmatch import fnmatch
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import create_autospec
@@ -53,7 +53,7 @@ def owners(model_folder, clip_folder, tmp_path, monkeypatch):
     (own.parent / "words.csv").write_text("word;count\ncherry;3\ngrass;2\nocean;1\n")
     adapted(model_folder).save_pretrained(writer := own.parent / "writer", save_embedding_layers=False)
     WRITER.save(writer)
-    monkeypatch.setattr(loading, "BUNDLED_WRITER", writer)
+    monkeypatch.setattr(loading, "BUNDLED_WRITERS", dict.fromkeys(loading.BUNDLED_WRITERS, writer))
     words = {"lexicon": own.parent / "words.csv", "vocabulary": own, "exclude_words": ["ocean"]}
     return load(scorer=clip_folder, names={"female": ["Åsa", "Mei"], "location": "Oslo"}, **SHORT | words, bonus=0.25)
 
@@ -244,7 +244,8 @@ def test_the_hubs_options_reach_each_of_our_own_downloads(owners, monkeypatch, t
     )
     load("us/teller", **hub)
     assert asked.pop("scorer") == {"device": None, "dtype": "float32"} | {n: hub[n] for n in hub if n != "revision"}
-    assert asked == dict.fromkeys(["storyteller_config.json", "vocabulary-1.txt", "storyteller.json", "model"], hub)
+    files = ["storyteller_config.json", "vocabulary-1.txt", "storyteller.json", "adapter_config.json"]
+    assert asked == dict.fromkeys([*files, "model"], hub)
 
 
 @pytest.fixture
