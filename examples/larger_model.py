@@ -1,4 +1,4 @@
-"""Swap in a larger model: python examples/larger_model.py FOLDER [MODEL]"""
+"""Bring a model of your own, which learns from worked examples: python examples/larger_model.py FOLDER [MODEL]"""
 
 import sys
 

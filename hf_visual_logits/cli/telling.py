@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.defaults import DEFAULT_SCORER, LARGE_WRITER, SMALL_WRITER
-from .messages import quieten_libraries
+from .messages import quieten_libraries, say
 from .options import count, seed
 
 if TYPE_CHECKING:
@@ -72,7 +72,10 @@ def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | Non
         check_word_lists(checked)
         check_names_usable(args.model, names)
         options["scorer"] = load_scorer(args.scorer or DEFAULT_SCORER, device=args.scorer_device, dtype=args.dtype)
-    return Storyteller.from_pretrained(args.model, names=names or None, **options, **settings)
+    storyteller = Storyteller.from_pretrained(args.model, names=names or None, **options, **settings)
+    if not args.model:
+        say("The writer is {model}, in {dtype}.".format_map(storyteller.made_with()))
+    return storyteller
 
 
 class Teller:

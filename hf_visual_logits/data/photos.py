@@ -64,7 +64,7 @@ def load_photo(photo: Photo) -> Image.Image:
         return _from_file(io.BytesIO(photo), f"a photo of {len(photo):,} bytes")
     if isinstance(photo, str | os.PathLike):
         with Path(photo).open("rb") as file:
-            return _from_file(file, str(photo))
+            return _from_file(file, os.fspath(photo))
     return _standard(_from_pixels(photo), Image.Exif())
 
 
