@@ -46,6 +46,7 @@ def main() -> None:
     parser.add_argument("--instructions", action="store_true", help="tell each with one of instructions.jsonl")
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--captioner")
+    parser.add_argument("--batch-size", type=int, default=2, help="(default: %(default)s)")
     parser.add_argument("--output", type=Path, default=Path("runs"), help="(default: %(default)s)")
     args = parser.parse_args()
     quieten_libraries()
@@ -61,7 +62,7 @@ def main() -> None:
         changes = (change.partition("=") for change in system.split(","))
         settings = SYSTEMS[system] if system in SYSTEMS else {name: json.loads(value) for name, _, value in changes}
         instructions = [each["instruction"] for each in asked]
-        stories = teller.tell_many(photos, instruction=instructions, batch_size=len(albums), **settings)
+        stories = teller.tell_many(photos, instruction=instructions, batch_size=args.batch_size, **settings)
         told = (json.dumps(story.as_json(album.id)) + "\n" for album, story in zip(albums, stories, strict=True))
         (args.output / f"{system}{'-instructed' * args.instructions}.jsonl").write_text("".join(told), "utf-8")
 
