@@ -48,6 +48,7 @@ _WITH_SCENES = [
     SentenceLength(min_sentence_words=8, long_sentence_words=13),
     Repeats(repeat_penalty=1.5),
     PlainProse(plain_prose=True),
+    Inventions(invention_penalty=6),
     OwnersNames(name_bonus=4),
 ]
 _WITHOUT_SCENES = [

@@ -42,7 +42,7 @@ class Settings(BaseModel):
         urgency: Added to that bonus with each word, until the sentence names something in its photo.
         foresight: The weight of the bonus that a candidate leads up to.
         absence_penalty: The cost of a picturable word that suits none of the photos.
-        invention_penalty: The cost of a relative or a name that the prompt does not give.
+        invention_penalty: The cost of a relative, a name or a number that the prompt does not give.
         name_bonus: The bonus for the owner's names and places, until the story has used them.
         sentences_per_image: None is free-length mode, in which nothing is forced.
         min_sentence_words: A shorter sentence pays for ending.

@@ -96,6 +96,8 @@ class SceneReader:
         place = self._kinds["places"].surest(matches.lerp(album, _ALBUM_SHARE), banned, floor)
         if who and doing and _overlap(who, doing):  # not "cheerleaders cheerleading"
             who = who.lineage[-1]
+        if who and doing and doing.single and not who.lineage[-1].single:  # not "a crowd giving a speech"
+            who = None
         thing = None if _overlap(thing, who, doing) else thing
         place = None if _overlap(place, doing, thing) else place
         return Scene(_text(who), _text(doing), (thing.text,) if thing else (), _text(place))

@@ -19,7 +19,7 @@ TEMPLATES = {
 }
 PACKAGED = "packaged"
 
-_LINE = re.compile(r"(?P<indent>\s*)(?P<marks>[~!\s]*)(?P<text>.*?)\s*(?:\s#.*)?")
+_LINE = re.compile(r"(?P<indent>\s*)(?P<marks>[~!*\s]*)(?P<text>.*?)\s*(?:\s#.*)?")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Phrase:
     broader: "Phrase | None" = None  # true wherever this one is
     silent: bool = False  # It takes a match that would else go to a wrong phrase, and is never said.
     grave: bool = False
+    single: bool = False  # It is one person, or what only one person in a photo does.
 
     @property
     def prompt(self) -> str:
@@ -73,5 +74,5 @@ def _read(path: Path) -> Iterator[Phrase]:
             if text and not text.startswith("["):
                 above = [(depth, phrase) for depth, phrase in above if depth < indent]
                 broader = above[-1][1] if above else None
-                above.append((indent, Phrase(kind, text, broader, "~" in parts["marks"], "!" in parts["marks"])))
+                above.append((indent, Phrase(kind, text, broader, *(mark in parts["marks"] for mark in "~!*"))))
                 yield above[-1][1]

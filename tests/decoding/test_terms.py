@@ -59,7 +59,7 @@ def test_no_word_is_forced_in_where_the_prompt_holds_the_scenes(plan, after, tok
     assert bare[cherry] > bare[table] + 1
 
 
-def test_a_relative_or_a_name_has_a_cost_unless_the_owner_gave_it(plan, after, chat_tokenizer, tokenizer):
+def test_a_relative_a_name_or_a_number_has_a_cost_unless_the_owner_gave_it(plan, after, chat_tokenizer, tokenizer):
     chat_tokenizer.add_tokens([" sister"])
     model = tiny.language_model(chat_tokenizer)
 
@@ -69,12 +69,12 @@ def test_a_relative_or_a_name_has_a_cost_unless_the_owner_gave_it(plan, after, c
         start, story = chat_tokenizer([planner.prompt(instruction=instruction), text]).input_ids
         for length in range(len(story) + 1):
             scores = planner(torch.tensor([start + story[:length]]), torch.zeros(1, len(chat_tokenizer)))[0]
-        sister, then, table = (ids[0] for ids in chat_tokenizer([" sister", " Then", " table"]).input_ids)
-        return (scores[table] - scores[[sister, then]]).round().tolist()
+        table, *others = (ids[0] for ids in chat_tokenizer([" table", " sister", " Then", "2"]).input_ids)
+        return (scores[table] - scores[others]).round().tolist()
 
-    assert costs(None, "We saw") == [7, 7]
-    assert costs(None, "") == [7, 0]
-    assert costs("My sister Thenia came.", "We saw") == [0, 0]
+    assert costs(None, "We saw") == [7, 7, 7]
+    assert costs(None, "") == [7, 0, 0]
+    assert costs("My sister Thenia came in 2012.", "We saw") == [0, 0, 0]
 
 
 def test_the_owners_names_reach_the_story_once(plan, model, chat_tokenizer):

@@ -19,10 +19,10 @@ PHRASES = """\
 [who]
 people
   cheerleaders
-a girl
+* a girl
 ~ an object
 [doing]
-blowing out candles
+* blowing out candles
 cheerleading
 ~ standing
 [things]
@@ -72,6 +72,7 @@ def read(vocabulary):
     ("matches", "scene"),
     [
         ({"a girl": 1, "blowing out candles": 1, "in a kitchen": 1}, "a girl blowing out candles, in a kitchen"),
+        ({"people": 1, "blowing out candles": 1, "in a kitchen": 1}, "blowing out candles, in a kitchen"),
         ({}, ""),
         ({"a puppy": 1}, "a puppy"),
         ({"a labrador": 1}, "a dog"),

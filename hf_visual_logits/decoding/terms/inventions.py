@@ -1,4 +1,4 @@
-"""Keeping out relatives and names that nobody gave. No photo shows who is whose sister."""
+"""Keeping out relatives, names and years that nobody gave. No photo shows who is whose sister."""
 
 import re
 from collections.abc import Iterator
@@ -17,12 +17,12 @@ _RELATIVE = (
     r"|wife|husband|aunt|uncle|cousin|niece|nephew|grand(?:ma|pa|child|children|kid)|family|relative|girlfriend|boyfriend"
     r")s?$"
 )
-_NAME = r" (?!I$)[A-Z]"
+_NAME_OR_NUMBER = r" (?!I$)[A-Z]| ?\d"
 
 
 @dataclass(frozen=True)
 class Inventions:
-    """A cost for a word of kinship and, inside a sentence, for a capital, unless the prompt has the word."""
+    """A cost for a word of kinship and, inside a sentence, for a capital or a digit, unless the prompt has the word."""
 
     invention_penalty: float = 0.0
 
@@ -30,13 +30,14 @@ class Inventions:
         if state.prompt.holds == "scenes":
             yield _not_given(state.table, _RELATIVE, state.prompt.given), -self.invention_penalty
             if state.sentence.strip() and not state.sentence.strip().isdigit():
-                yield _not_given(state.table, _NAME, state.prompt.given), -self.invention_penalty
+                yield _not_given(state.table, _NAME_OR_NUMBER, state.prompt.given), -self.invention_penalty
 
 
 @lru_cache(64)
 def _not_given(table: TokenTable, pattern: str, given: str) -> Tensor:
     """The tokens of this kind that begin no word of `given`."""
     words = {form for word in re.findall(r"\w+", given) for form in (word, word.lower(), word.capitalize())}
+    words.update(re.findall(r"\d", given))  # Many tokenizers spell a number digit by digit.
     starts = table.spelled(space + word[: end + 1] for word in words for end in range(len(word)) for space in ("", " "))
     tokens = table.matching(pattern)
     return tokens[~torch.isin(tokens, torch.tensor(starts, dtype=torch.long))]
