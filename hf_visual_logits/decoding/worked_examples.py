@@ -29,8 +29,9 @@ EXAMPLES = (
     ),
 )
 
+# A writer gets these too. Without them it makes a verb of a thin scene: "a girl, rocks" is "A girl is rocking."
 CAPTIONS = {
+    "a woman, ferns": "A woman is next to some ferns.",
+    "a harbor": "There is a harbor.",
     "a boy flying a kite, in a field": "A boy is flying a kite in a field.",
-    "a teapot, in a kitchen": "There is a teapot in a kitchen.",
-    "two women talking, a bicycle": "Two women are talking next to a bicycle.",
 }

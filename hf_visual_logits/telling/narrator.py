@@ -56,8 +56,7 @@ class Narrator:
 
     def captions(self, photos: list[SeenAlbum]) -> list[str]:
         """For albums of one photo each."""
-        shown = () if self.prompter.is_writer else CAPTIONS.items()
-        examples = "".join(f"{caption_task(scene)} {caption}\n\n" for scene, caption in shown)
+        examples = "".join(f"{caption_task(scene)} {caption}\n\n" for scene, caption in CAPTIONS.items())
         prompts = [examples + caption_task(str(photo.scenes[0])) for photo in photos]
         texts = self._complete(prompts, [self._planner(photos)], self._budget(photos[0]))
         return [next(iter(split_sentences(text)), "") for text in texts]
