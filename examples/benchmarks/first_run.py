@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
 from speed import timed
 from tables import print_setup, print_table
 from transformers import AutoModelForImageTextToText, AutoProcessor
@@ -16,6 +17,7 @@ from hf_visual_logits import Storyteller
 from hf_visual_logits.cli.messages import quieten_libraries
 from hf_visual_logits.data.albums import read_albums
 from hf_visual_logits.data.photos import load_photo
+from hf_visual_logits.scoring.placement import choose_dtype
 from hf_visual_logits.scoring.scenes import load_scene_reader
 from hf_visual_logits.scoring.scorer import photo_embeddings
 from hf_visual_logits.scoring.vocabulary import read_vocabulary
@@ -23,10 +25,10 @@ from hf_visual_logits.scoring.vocabulary import read_vocabulary
 PEER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
 
-def peer_seconds(photos: list[Path], dtype: object) -> float:
+def peer_seconds(photos: list[Path]) -> float:
     """With each photo whole, which is this model's quickest way."""
     model, processor = (
-        AutoModelForImageTextToText.from_pretrained(PEER, dtype=dtype),
+        AutoModelForImageTextToText.from_pretrained(PEER, dtype=choose_dtype(None, torch.device("cpu"))),
         AutoProcessor.from_pretrained(PEER),
     )
     content = [*({"type": "image"} for _ in photos), {"type": "text", "text": "Tell the story of these photos."}]
@@ -58,11 +60,15 @@ def main() -> None:
     retelling, _ = timed(teller.retell, story, 2, note="the old bus that we liked best")
     embedding, vectors = timed(photo_embeddings, teller.scorer, photos)
     reading, _ = timed(load_scene_reader(teller.scorer, read_vocabulary()).read, vectors)
+    quickest = Storyteller.from_pretrained("bundled-small", scorer=teller.scorer, preset="fast", device="cpu")
+    quickly, _ = timed(quickest.tell, photos, record=False)
+    peer = peer_seconds(photos)
     pairs = {
         "the command's first run, against its second": (first, second),
         "embedding the photos and reading their scenes, against embedding them": (embedding + reading, embedding),
         "retelling a sentence, against telling the story": (retelling, telling),
-        "the story, against SmolVLM2-500M telling 100 tokens": (telling, peer_seconds(photos, teller.model.dtype)),
+        "the story, against SmolVLM2-500M telling 100 tokens": (telling, peer),
+        "`bundled-small` with `fast`, against the same": (quickly, peer),
     }
     rows = (
         [name, f"{ours:.1f} s", f"{theirs:.1f} s", f"{ours / theirs:.2f}"] for name, (ours, theirs) in pairs.items()

@@ -1,4 +1,4 @@
-"""What the quality benchmarks share: a folder of stories files that a stopped run goes on from."""
+"""What the experiments share: a folder of stories files that a stopped run goes on from."""
 
 import argparse
 import json

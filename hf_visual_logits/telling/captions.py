@@ -11,7 +11,7 @@ from .viewer import Viewer
 from .wording import Wording
 
 _NOTHING_SEEN = "A photo."
-_PER_PASS = 32
+_PER_PASS = 8
 
 
 def caption(photos: Sequence[Photo], viewer: Viewer, wording: Wording) -> list[str]:
