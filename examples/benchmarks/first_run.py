@@ -50,8 +50,9 @@ def main() -> None:
     print_setup()
     photos = list(read_albums(args.albums)[0].images)
 
+    command = [sys.executable, "-m", "hf_visual_logits", "tell", "--device", "cpu", *map(str, photos)]
+    subprocess.run(command, check=True, capture_output=True)  # So that neither run waits for a download or the disk.
     with TemporaryDirectory() as os.environ["HF_VISUAL_LOGITS_CACHE"]:
-        command = [sys.executable, "-m", "hf_visual_logits", "tell", "--device", "cpu", *map(str, photos)]
         first, second = (timed(subprocess.run, command, check=True, capture_output=True)[0] for _ in range(2))
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from . import telling
 from .tell import wrap_up
 
-_PHOTOS = ("coffee.png", "astronaut.png", "rocket.jpg", "hubble_deep_field.jpg")
+_PHOTOS = ("rocket.jpg", "astronaut.png", "hubble_deep_field.jpg")
 
 add_arguments = telling.add_arguments
 

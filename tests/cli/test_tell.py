@@ -49,7 +49,7 @@ def test_a_story_cut_short_is_flagged(command, albums_file, tiny_options, tmp_pa
 
 def test_the_demo_says_which_sentence_goes_with_which_photo(command, tiny_options):
     status, out, _ = command("demo", *tiny_options)
-    assert status == 0 and len(out.splitlines()) == 4
+    assert status == 0 and len(out.splitlines()) == 3
     assert all(line.split()[0].endswith((".png", ".jpg")) for line in out.splitlines())
 
 
