@@ -78,7 +78,7 @@ def _prompts_read_once(model: PreTrainedModel, inputs: dict[str, Tensor], beams:
     but_last = {name: part[:, :-1] for name, part in inputs.items()}
     options = {**_undoing(model), "max_new_tokens": 1, "pad_token_id": pad, "return_dict_in_generate": True}
     output = model.generate(**but_last, **options)
-    cache = next((part for part in output.values() if isinstance(part, Cache)), None)  # Its name goes by version.
+    cache: Any = next((part for part in output.values() if isinstance(part, Cache)), None)  # Its name goes by version.
     if type(cache) is not DynamicCache or not all(isinstance(layer, DynamicLayer) for layer in cache.layers):
         return {}  # A recurrent state does not always go on as if it had not been stopped.
     cache.reorder_cache(torch.arange(len(inputs["input_ids"]), device=input_device(model)).repeat_interleave(beams))
