@@ -56,7 +56,7 @@ _WITHOUT_SCENES = [
     Fillers(filler_penalty=1),
     Repeats(repeat_penalty=1.5),
     PlainProse(plain_prose=True),
-    WordBonus(bonus=1.5, cued_bonus=0.8, cue_order=1, urgency=0.2),
+    WordBonus(bonus=2, cued_bonus=0.8, cue_order=1, urgency=0.2),
     AbsentWords(absence_penalty=3),
 ]
 

@@ -77,7 +77,7 @@ class Settings(BaseModel):
     cues: bool = True
     prompt_holds: Literal["scenes", "cues"] | None = None
 
-    bonus: _Weight = 1.5
+    bonus: _Weight = 2.0
     cued_bonus: _Weight = 0.8
     cue_order: _Weight = 1.0
     urgency: _Weight = 0.2
