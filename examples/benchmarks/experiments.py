@@ -17,6 +17,13 @@ TESTED = ("cider", "match")
 BLIND = {"rule": "additive", "num_candidates": None, "strength": 0, "degeneration_penalty": 0}
 SAMPLING = {"top-k": {"top_k": 40}, "nucleus": {"top_k": 0, "top_p": 0.95}}
 SWEEPS = {"num_candidates": ("K", (5, 15, 30, 45, 60, 75)), "strength": ("γ", (0.25, 0.5, 1, 2, 4))}
+PAPER = {"num_candidates": 45, "strength": 1}
+# The runs that pass every candidate through the scorer.
+SLOW_PARTS: dict[str, dict[str, dict[str, Any]]] = {
+    "methods": {"`paper`": {}, "`paper`, `rule=additive`": {"rule": "additive"}, "`magic`": {"preset": "magic"}},
+    "aggregates": {"`paper`": {}} | {f"`{name}`": {"aggregate": name} for name in ("max", "mean", "local")},
+    **{name: {f"{symbol} = {v}": {name: v} for v in values} for name, (symbol, values) in SWEEPS.items()},
+}
 
 
 def baselines(workspace: Workspace, model: str) -> dict[str, Path]:
@@ -35,30 +42,30 @@ def baselines(workspace: Workspace, model: str) -> dict[str, Path]:
     return files
 
 
-def methods(workspace: Workspace, model: str, albums: int | None, **settings: Any) -> dict[str, Path]:
-    systems = {preset: System(model, preset, settings) for preset in ("paper", "magic")}
-    systems |= {name: System(model, "paper", {**settings, "aggregate": name}) for name in ("max", "mean", "local")}
-    return {f"`{name}`": workspace.tell(name, system, albums, batch_size=1) for name, system in systems.items()}
+def slow_runs(workspace: Workspace, model: str, albums: int | None, part: str, candidates: int) -> dict[str, Path]:
+    """Each file is named after its changes to `paper`, so that the parts share a run that they have in common."""
+    files, paper = {}, {"num_candidates": candidates}
+    for label, changes in SLOW_PARTS[part].items():
+        settings = paper | changes
+        preset = settings.pop("preset", "paper")
+        name = "-".join([preset, *(f"{key}={value}" for key, value in settings.items() if value != PAPER.get(key))])
+        files[label] = workspace.tell(name, System(model, preset, settings), albums, batch_size=1)
+    return files
 
 
-def sweep(workspace: Workspace, model: str, albums: int | None, setting: str, **settings: Any) -> None:
+def plot_sweep(results: dict[str, dict[str, Any]], setting: str, path: Path) -> None:
     symbol, values = SWEEPS[setting]
-    systems = {value: System(model, "paper", {**settings, setting: value}) for value in values}
-    files = {f"{symbol} = {v}": workspace.tell(f"{setting}-{v}", system, albums, 1) for v, system in systems.items()}
-    results = workspace.score(files, METRICS)
-    print_results(results, KEYS)
-
     figure = Figure(figsize=(10, 2.8), layout="constrained")
     for axes, key in zip(figure.subplots(1, 3), ("cider", "match", "perplexity"), strict=True):
         axes.plot(values, [result[key] for result in results.values()], marker="o")
         if all(intervals := [result["intervals"][key] for result in results.values()]):  # Few albums give none.
             axes.fill_between(values, *zip(*intervals, strict=True), alpha=0.2)
         axes.set(xlabel=symbol, title=key)
-    figure.savefig(workspace.folder / f"{setting}.svg")
+    figure.savefig(path)
 
 
 def main() -> None:
-    parts = ["baselines", "methods", "sweeps", "corpora"]
+    parts = ["baselines", *SLOW_PARTS, "corpora"]
     parser = arguments(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--slow-albums", type=int, metavar="N", help="albums for the paper's presets (default: all)")
@@ -72,12 +79,11 @@ def main() -> None:
 
     if "baselines" in args.parts:
         print_results(workspace.score(workspace.peer | baselines(workspace, args.model), METRICS), KEYS, TESTED)
-    if "methods" in args.parts:
-        files = methods(workspace, args.model, args.slow_albums, **slow)
-        files["`default`"] = workspace.tell("default", System(args.model), args.slow_albums)
-        print_results(workspace.score(files, METRICS), KEYS)
-    for setting in SWEEPS if "sweeps" in args.parts else ():
-        sweep(workspace, args.model, args.slow_albums, setting, **slow)
+    for part in filter(SLOW_PARTS.__contains__, args.parts):
+        results = workspace.score(slow_runs(workspace, args.model, args.slow_albums, part, args.candidates), METRICS)
+        print_results(results, KEYS, TESTED)
+        if part in SWEEPS:
+            plot_sweep(results, part, workspace.folder / f"{part}.svg")
     if "corpora" in args.parts and args.corpora:
         files = {}
         for corpus in args.corpora:  # Neither cues nor the `paper` preset use the lexicon, which comes from VIST.

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from embedded import embedded
 from scene_words import precision
+from systems import HELP, settings_of
 from tables import print_setup, print_table
 
 from hf_visual_logits import Storyteller, evaluate, load_scorer
@@ -25,6 +26,7 @@ def main() -> None:
     parser.add_argument("--half", choices=["first", "second"], default="second")
     parser.add_argument("--scorer", default=DEFAULT_SCORER)
     parser.add_argument("--model", default=DEFAULT_MODEL, help="for the captions; '' for none")
+    parser.add_argument("--systems", nargs="+", default=["default"], help=f"for the captions: {HELP}")
     parser.add_argument("--output", type=Path, default=Path("runs"), help="(default: %(default)s)")
     args = parser.parse_args()
     quieten_libraries()
@@ -40,7 +42,10 @@ def main() -> None:
         "scenes": [str(reader.read(vector)[0][0]) for vector in vectors],
     }
     if args.model:
-        said["captions"] = Storyteller.from_pretrained(args.model, scorer=scorer).caption(photos)
+        loaded = Storyteller.from_pretrained(args.model, scorer=scorer)
+        for system in args.systems:
+            teller = Storyteller(loaded.model, loaded.tokenizer, scorer=scorer, **settings_of(system))
+            said[f"captions, {system}"] = teller.caption(photos)
 
     rows = []
     for name, texts in said.items():

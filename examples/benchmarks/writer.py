@@ -4,9 +4,9 @@ import argparse
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from embedded import embedded
+from systems import HELP, settings_of
 from tables import print_table
 
 from hf_visual_logits import Storyteller
@@ -14,17 +14,6 @@ from hf_visual_logits.cli.messages import quieten_libraries
 from hf_visual_logits.data.albums import read_albums
 from hf_visual_logits.data.defaults import DEFAULT_MODEL
 
-# Only the count of sentences is kept, so that every system tells as much.
-UNSTEERED = {"num_candidates": None, "min_sentence_words": 1, "long_sentence_words": None, "plain_prose": False}
-UNSTEERED |= {"writer_beams": 1}
-UNSTEERED |= dict.fromkeys(("strength", "degeneration_penalty", "foresight", "name_bonus"), 0)
-UNSTEERED |= dict.fromkeys(("repeat_penalty", "filler_penalty", "absence_penalty", "invention_penalty"), 0)
-SYSTEMS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "unsteered": UNSTEERED,
-    "greedy": {"writer_beams": 1},
-    "weighed": {"writer_beams": 1, "strength": 0.2, "degeneration_penalty": 1},
-}
 RELATIVE = re.compile(
     r"\b(?:(?:grand|step)?(?:mother|father|parent|son|daughter|ma|pa|child|kid)(?<!\bchild)(?<!\bkid)|mom|dad|brother"
     r"|sister|wife|husband|aunt|uncle|cousin|niece|nephew|family|girlfriend|boyfriend)s?\b",
@@ -40,7 +29,7 @@ def invents(sentences: list[str], given: str) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("systems", nargs="+", help=f"{', '.join(SYSTEMS)}, or changes to the default as a=1,b=0")
+    parser.add_argument("systems", nargs="+", help=HELP)
     parser.add_argument("--albums", type=Path, required=True)
     parser.add_argument("--only", type=int, nargs=2, default=(0, None), metavar=("FROM", "TO"), help="a slice of them")
     parser.add_argument("--instructions", action="store_true", help="tell each with one of instructions.jsonl")
@@ -57,12 +46,10 @@ def main() -> None:
     albums, asked = albums[: len(asked)], asked[: len(albums)]
     teller = Storyteller.from_pretrained(args.model, captioner=args.captioner)
     photos = [album.images for album in albums] if args.captioner else embedded(albums, teller.scorer, args.output)
-    rows = []
+    instructions, rows = [each["instruction"] for each in asked], []
     for system in args.systems:
-        changes = (change.partition("=") for change in system.split(","))
-        settings = SYSTEMS[system] if system in SYSTEMS else {name: json.loads(value) for name, _, value in changes}
-        instructions = [each["instruction"] for each in asked]
-        stories = teller.tell_many(photos, instruction=instructions, batch_size=args.batch_size, **settings)
+        options = {"instruction": instructions, "batch_size": args.batch_size, **settings_of(system)}
+        stories = teller.tell_many(photos, **options)
         told = (json.dumps(story.as_json(album.id)) + "\n" for album, story in zip(albums, stories, strict=True))
         (args.output / f"{system}{'-instructed' * args.instructions}.jsonl").write_text("".join(told), "utf-8")
 

@@ -30,10 +30,8 @@ def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[A
     name = str(name)
     hub = {key: options.pop(key) for key in HubOptions.__annotations__ if key in options}
     with explaining_failure("model", name):
-        adapter = _adapter_config(name, hub)
-        # `revision` is the adapter's. Its base is another repository, with revisions of its own.
-        base = adapter["base_model_name_or_path"] if adapter else name
-        base_hub = hub | {"revision": adapter.get("revision")} if adapter else hub
+        adapter = base_of_adapter(name, hub)
+        base, base_hub = adapter or (name, hub)
         config = AutoConfig.from_pretrained(base, **base_hub)
         check_causal(config)
         if adapter and not has_file(name, "tokenizer_config.json", **hub):
@@ -63,10 +61,15 @@ def check_causal(config: PreTrainedConfig) -> None:
         raise ValueError(f"{config.model_type} is a masked language model; a causal one is needed")
 
 
-def _adapter_config(name: str, hub: dict[str, Any]) -> dict[str, Any] | None:
-    """None for a whole model, even one that keeps an adapter in its folder: transformers loads those two together."""
-    path = None if (Path(name) / "config.json").is_file() else find_adapter_config_file(name, **hub)
-    return json.loads(Path(path).read_bytes()) if path else None
+def base_of_adapter(name: str, hub: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
+    """The base's name and its options for the Hub, where `revision` is the base's own and not the adapter's.
+
+    None for a whole model, even one that keeps an adapter in its folder: transformers loads those two together.
+    """
+    if (Path(name) / "config.json").is_file() or not (path := find_adapter_config_file(name, **hub)):
+        return None
+    config = json.loads(Path(path).read_bytes())
+    return config["base_model_name_or_path"], hub | {"revision": config.get("revision")}
 
 
 def cache_argument(decoder: PreTrainedModel) -> str:

@@ -48,7 +48,10 @@ def _forbid_ending(log_p: Tensor, rows: list[int], ends: Tensor) -> None:
         where = torch.tensor(rows, device=log_p.device)[:, None], ends
         before = log_p[where]
         log_p[where] = -torch.inf
-        log_p[where] = before.masked_fill(log_p.amax(1)[where[0]] > -torch.inf, -torch.inf)
+        # Only where ending is likely can it be all that another processor has left, so only such a row is searched.
+        for row, scores, is_likely in zip(rows, before, (before.exp().sum(1) > 0.5).tolist(), strict=True):
+            if is_likely and log_p[row].max() == -torch.inf:
+                log_p[row, ends] = scores
 
 
 def _forced(state: StoryState) -> Tensor | None:

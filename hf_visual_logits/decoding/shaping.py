@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,12 +24,13 @@ class Term(Protocol):
 
 def add_bonuses(scores: Tensor, terms: Sequence[Sequence[Term]], states: Sequence["StoryState"]) -> Tensor:
     """Adds to `scores` [rows, vocabulary] in place, and touches only the tokens that each state's terms name."""
-    places, amounts = [], []
+    places, amounts = [], []  # in NumPy, whose calls on small arrays cost a third of torch's
     for state, own_terms in zip(states, terms, strict=True):
         for term in own_terms:
             for tokens, amount in term(state):
-                places.append(torch.as_tensor(tokens, dtype=torch.long) + state.row.index * scores.shape[1])
-                amounts.append(torch.as_tensor(amount, dtype=scores.dtype).expand(len(tokens)))
+                places.append(np.asarray(tokens, np.int64) + state.row.index * scores.shape[1])
+                amounts.append(np.full(len(places[-1]), np.asarray(amount), np.float32))
     if places:
-        scores.view(-1).scatter_add_(0, torch.cat(places).to(scores.device), torch.cat(amounts).to(scores.device))
+        where, what = (torch.from_numpy(np.concatenate(parts)).to(scores.device) for parts in (places, amounts))
+        scores.view(-1).scatter_add_(0, where, what)
     return scores

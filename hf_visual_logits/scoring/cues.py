@@ -18,17 +18,17 @@ _REUSE_COST = 1000.0  # A word stands for two photos only where a short list has
 def choose_cues(lexicon: Lexicon, word_logits: Tensor, allowed: Tensor) -> list[list[str]]:
     """Each photo's best words, given the scaled cosines [photos, words]."""
     commonness = lexicon.log_counts.clamp(max=lexicon.log_counts.quantile(_COMMON_ENOUGH))
-    merit = torch.lerp(word_logits, word_logits.mean(0), _ALBUM_SHARE) + _FREQUENCY_WEIGHT * commonness
-    merit -= _REUSE_COST / 2 * (word_logits.amax(0) - word_logits > _CLEAR_LEAD)
-    merit = merit.masked_fill(~allowed, -torch.inf)
-    covered = torch.zeros_like(merit)
-    cues: list[list[str]] = [[] for _ in merit]
+    scores = torch.lerp(word_logits, word_logits.mean(0), _ALBUM_SHARE) + _FREQUENCY_WEIGHT * commonness
+    scores -= _REUSE_COST / 2 * (word_logits.amax(0) - word_logits > _CLEAR_LEAD)
+    scores = scores.masked_fill(~allowed, -torch.inf)
+    covered = torch.zeros_like(scores)
+    cues: list[list[str]] = [[] for _ in scores]
     # In rounds, so that one photo's third word is never another's best.
     for _ in range(min(CUES_PER_PHOTO, int(allowed.sum()))):
         for photo, words in enumerate(cues):
-            word = int((merit[photo] - _SYNONYM_COST * covered[photo]).argmax())
+            word = int((scores[photo] - _SYNONYM_COST * covered[photo]).argmax())
             words.append(lexicon.words[word])
-            merit[:, word] -= _REUSE_COST
-            merit[photo, word] = -torch.inf
+            scores[:, word] -= _REUSE_COST
+            scores[photo, word] = -torch.inf
             covered[photo] = torch.maximum(covered[photo], lexicon.nearness(word))
     return cues

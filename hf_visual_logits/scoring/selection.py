@@ -21,14 +21,14 @@ def shows_people(scorer: Scorer, embeddings: Tensor) -> Tensor:
 
 
 def choose_varied(
-    embeddings: Tensor, count: int, merit: Tensor | None = None, chapters: Sequence[str] | None = None
+    embeddings: Tensor, count: int, quality: Tensor | None = None, chapters: Sequence[str] | None = None
 ) -> list[int]:
     """Up to `count` indices, in order, of which no two are near-duplicates.
 
-    The chapters take turns. Each pick is the photo whose `merit`, times what it adds to how well all photos are
+    The chapters take turns. Each pick is the photo whose `quality`, times what it adds to how well all photos are
     represented, is the greatest.
     """
-    merit = torch.ones(len(embeddings)) if merit is None else merit
+    quality = torch.ones(len(embeddings)) if quality is None else quality
     parts = _parts(chapters or [""] * len(embeddings), count)
     sample = torch.linspace(0, len(embeddings) - 1, min(len(embeddings), _SAMPLE)).round().long()
     cosines = embeddings @ embeddings[sample].T  # [photos, sample]
@@ -39,8 +39,8 @@ def choose_varied(
     chosen: list[int] = []
     while len(chosen) < count and (is_new := covered < _NEAR_DUPLICATE).any():
         gains = (cosines - covered[sample]).relu_() @ weights + outside * (1 - covered) * len(sample) / len(embeddings)
-        has_turn = parts == _next_part(parts, merit * is_new, chosen)
-        chosen.append(int((gains * merit).masked_fill(~(is_new & has_turn), -1).argmax()))
+        has_turn = parts == _next_part(parts, quality * is_new, chosen)
+        chosen.append(int((gains * quality).masked_fill(~(is_new & has_turn), -1).argmax()))
         covered = torch.maximum(covered, embeddings @ embeddings[chosen[-1]])
         covered[chosen[-1]] = 1
     return sorted(chosen)
@@ -53,9 +53,9 @@ def _parts(chapters: Sequence[str], count: int) -> Tensor:
     return torch.tensor([numbers[name] * parts // len(numbers) for name in chapters])
 
 
-def _next_part(parts: Tensor, merit_left: Tensor, chosen: list[int]) -> int:
+def _next_part(parts: Tensor, quality_left: Tensor, chosen: list[int]) -> int:
     """Each part gets one pick. The rest are shared out as seats are, by the root of what a part has left to offer."""
-    offered = torch.bincount(parts, weights=merit_left)
+    offered = torch.bincount(parts, weights=quality_left)
     picks = torch.bincount(parts[chosen], minlength=len(offered))
     unseen = (picks == 0) & (offered > 0)
     return int((offered * unseen if unseen.any() else offered.sqrt() / (picks + 0.5)).argmax())

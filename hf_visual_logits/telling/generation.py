@@ -4,13 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import Tensor
-from transformers import Cache, DynamicCache, DynamicLayer, GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..decoding.language_model import cache_argument
 from ..decoding.tokens import input_device
 from ..decoding.writing import left_padded, room_after
+from .prompt_cache import may_pass_cache, prompt_cache
 from .sampling import SeededSampling
 from .streaming import AgreedTokens
 
@@ -27,7 +25,6 @@ _NEUTRAL = {
 }
 # The parts of a checkpoint's generation config that change no story.
 _HARMLESS = re.compile(r"(bos|eos|pad|cache|transformers)?_|use_cache|(disable_)?compile|num_assistant_")
-_ABOUT_THE_CACHE = re.compile("cache|past_key_values|generation_config")
 
 
 def generate(
@@ -60,29 +57,13 @@ def generate(
     agreed, beams = None, options.get("num_beams") or 1
     if options.get("streamer") and beams > 1:  # `generate()` refuses the two together.
         processors.append(agreed := AgreedTokens(options.pop("streamer"), end_ids))
-    if beams > 1 and inputs["attention_mask"].sum(1).min() > 1 and _has_plain_cache(model, options):
-        options |= _prompts_read_once(model, inputs, beams, options["pad_token_id"])
+    if may_pass_cache(model, options):
+        greedy = {**_undoing(model), "pad_token_id": pad}
+        options |= prompt_cache(model, inputs["input_ids"], inputs["attention_mask"], beams, **greedy)
     rows = model.generate(**inputs, logits_processor=processors, **options)
     if agreed:
         agreed.finish(rows[0])
     return rows.tolist(), length
-
-
-def _has_plain_cache(model: PreTrainedModel, options: dict[str, Any]) -> bool:
-    chosen = [*options, *model.generation_config.to_diff_dict().keys() - {"use_cache"}]
-    return bool(cache_argument(model)) and not any(map(_ABOUT_THE_CACHE.search, chosen))
-
-
-def _prompts_read_once(model: PreTrainedModel, inputs: dict[str, Tensor], beams: int, pad: int) -> dict[str, Cache]:
-    """`generate()` reads a prompt once for each beam, which on a CPU can take as long as writing the story."""
-    but_last = {name: part[:, :-1] for name, part in inputs.items()}
-    options = {**_undoing(model), "max_new_tokens": 1, "pad_token_id": pad, "return_dict_in_generate": True}
-    output = model.generate(**but_last, **options)
-    cache: Any = next((part for part in output.values() if isinstance(part, Cache)), None)  # Its name goes by version.
-    if type(cache) is not DynamicCache or not all(isinstance(layer, DynamicLayer) for layer in cache.layers):
-        return {}  # A recurrent state does not always go on as if it had not been stopped.
-    cache.reorder_cache(torch.arange(len(inputs["input_ids"]), device=input_device(model)).repeat_interleave(beams))
-    return {cache_argument(model): cache}
 
 
 def _undoing(model: PreTrainedModel) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from ..data.defaults import DEFAULT_MODEL, LARGE_WRITER, SMALL_WRITER
 from ..data.profile import load_profile, model_file
 from ..data.written_forms import Names, check_names
 from ..decoding.chat import chats
-from ..decoding.language_model import lay_out_for_speed, load_language_model
+from ..decoding.language_model import base_of_adapter, lay_out_for_speed, load_language_model
 from ..scoring.hub import explaining_failure
 from ..scoring.placement import Device, DType, choose_device, choose_dtype
 from .eight_bit import has_eight_bit, to_eight_bit
@@ -49,19 +49,17 @@ def load_teller_model(source: str, device: Device, dtype: DType, device_map: Any
     precision = choose_dtype(dtype, place)
     with explaining_failure("model", source):
         profile = load_profile(source, **hub)
-        is_writers_adapter = profile and profile.scenes and model_file(source, "adapter_config.json", **hub)
+        writers_base = base_of_adapter(source, hub) if profile and profile.scenes else None
     # An adapter is saved without its base, so rounding the base loses nothing that could be saved.
-    rounds = is_writers_adapter and _takes_eight_bit(place, dtype, device_map)
+    rounds = writers_base and _takes_eight_bit(place, dtype, device_map)
     model, tokenizer = load_language_model(
         source, dtype="auto" if rounds else precision, device_map=device_map or place, **hub
     )
     model.storyteller_profile = profile
     is_plain = not getattr(model, "is_quantized", False) and not any(weight.is_meta for weight in model.parameters())
-    if rounds and is_plain:
-        (adapter,) = model.peft_config.values()
-        base_hub = hub | {"revision": adapter.revision}
-        to_eight_bit(model, model_file(adapter.base_model_name_or_path, SAFE_WEIGHTS_NAME, **base_hub))
-    elif is_writers_adapter and is_plain:
+    if writers_base and rounds and is_plain:
+        to_eight_bit(model, model_file(writers_base[0], SAFE_WEIGHTS_NAME, **writers_base[1]))
+    elif writers_base and is_plain:
         for module in model.modules():
             if isinstance(module, LoraLayer):
                 module.merge()  # A merged adapter costs no time.
@@ -76,11 +74,11 @@ def _takes_eight_bit(place: torch.device, dtype: DType, device_map: Any) -> bool
 def check_names_usable(name: str | os.PathLike[str] | None, names: Names | None, **hub: Any) -> None:
     """Refuse names that a model could do nothing with, before its weights are loaded."""
     check_names(names or {})
-    if not names or (source := str(name or DEFAULT_MODEL)) in (DEFAULT_MODEL, *BUNDLED_WRITERS):
+    if not names or not name or name == DEFAULT_MODEL:
         return
-    with explaining_failure("model", source):
+    with explaining_failure("model", source := source_of(str(name))):
         # An adapter may have no tokenizer of its own. It is checked once it is loaded.
-        if load_profile(source, **hub) or model_file(source, "adapter_config.json", **hub):
+        if load_profile(source, **hub) or base_of_adapter(source, hub):
             return
         tokenizer = AutoTokenizer.from_pretrained(source, **hub)
         config = model_file(source, "generation_config.json", **hub)

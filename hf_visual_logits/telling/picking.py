@@ -14,7 +14,7 @@ from ..scoring.scorer import PHOTOS_PER_PASS, Scorer, photo_embeddings
 from ..scoring.selection import choose_varied, shows_people
 from .story import Story
 
-_WORST_MERIT = 0.01  # Even a chapter of blurred photos has one to give.
+_WORST_QUALITY = 0.01  # Even a chapter of blurred photos has one to give.
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,6 @@ class _Survey:
         is_dear = torch.tensor([photo.favourite or bool(photo.note) for photo in self.readable])
         # A photo of people counts double, and so does one that its owner has described or starred.
         interest = (1 + shows_people(self._scorer, embeddings)) * (1 + is_dear)
-        merit = torch.tensor(self._sharpness).clamp(min=_WORST_MERIT) * interest
-        chosen = choose_varied(embeddings, count, merit, [photo.chapter for photo in self.readable])
+        quality = torch.tensor(self._sharpness).clamp(min=_WORST_QUALITY) * interest
+        chosen = choose_varied(embeddings, count, quality, [photo.chapter for photo in self.readable])
         return [self.readable[index] for index in chosen]

@@ -105,7 +105,7 @@ class Storyteller:
         scorer, preset = scorer or saved.scorer, preset or saved.preset
         names, captioner = saved.names if names is None else names, saved.captioner if captioner is None else captioner
         check_word_lists(settings_for(preset, chosen))  # What can be refused is, before weights are downloaded.
-        check_names_usable(model, names, revision=revision, **hub)
+        check_names_usable(name, names, revision=revision, **hub)
 
         loaded, tokenizer = load_teller_model(source, device, dtype, device_map, revision=revision, **hub)
         if isinstance(scorer, str | os.PathLike):

@@ -1,4 +1,4 @@
-"""Spoilt copies of a human story, which teach the reward what a good policy's samples seldom show."""
+"""Corrupted copies of a human story, which teach the reward what a good policy's samples seldom show."""
 
 from collections.abc import Callable, Sequence
 from random import Random

@@ -62,7 +62,7 @@ class RewardLearner:
             sampled = self.model(samples, [about for about in subjects for _ in range(len(samples) // len(examples))])
             losses.append(self._loss(human, sampled))
         if self._negatives:
-            losses += [softplus(_SHARPNESS * (spoilt - human)).mean() for spoilt in self._spoilt(examples, randoms)]
+            losses += [softplus(_SHARPNESS * (bad - human)).mean() for bad in self._corrupted(examples, randoms)]
         torch.stack(losses).sum().backward()
         for weight in self.model.parameters():
             weight.grad = self._accelerator.reduce(weight.grad, "mean")
@@ -84,14 +84,14 @@ class RewardLearner:
             state.setdefault(int(index), {})[name] = value
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
 
-    def _spoilt(self, examples: Sequence[Example], randoms: Sequence[Random]) -> list[Tensor]:
+    def _corrupted(self, examples: Sequence[Example], randoms: Sequence[Random]) -> list[Tensor]:
         """The rewards of each story corrupted, and of each story with its neighbour's subjects."""
         subjects = [example.subjects for example in examples]
         stories = [example.sentences for example in examples]
         corrupted = [random.choice(CORRUPTIONS)(story, random) for story, random in zip(stories, randoms, strict=True)]
-        spoilt = [self.model(corrupted, subjects)]
+        rewards = [self.model(corrupted, subjects)]
         firsts = gather_object([subjects[0].cpu()])  # The last story's neighbour is the next process's first.
         if len(examples) * len(firsts) > 1:
             following = firsts[(self._accelerator.process_index + 1) % len(firsts)].to(subjects[0].device)
-            spoilt.append(self.model(stories, [*subjects[1:], following]))
-        return spoilt
+            rewards.append(self.model(stories, [*subjects[1:], following]))
+        return rewards

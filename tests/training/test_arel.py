@@ -41,11 +41,11 @@ def test_the_photo_changes_which_story_ranks_higher(on_photos, scorer):
     assert red[0] > red[1] and blue[1] > blue[0]
 
 
-def test_spoilt_stories_rank_lower_and_rewards_are_bounded(on_photos, scorer):
+def test_corrupted_stories_rank_lower_and_rewards_are_bounded(on_photos, scorer):
     sentences = split_sentences(tiny.STORIES[0])
     stories = [tiny.STORIES[0], " ".join(shuffled_words(sentences, Random(0))), f"{sentences[0]} " * 3, ""]
-    human, *spoilt = on_photos.reward_model.score(stories, [[tiny.photo("cherry")]] * 4, scorer)
-    assert 1 > human > max(spoilt) and min(spoilt) == -1
+    human, *corrupted = on_photos.reward_model.score(stories, [[tiny.photo("cherry")]] * 4, scorer)
+    assert 1 > human > max(corrupted) and min(corrupted) == -1
 
 
 def test_the_saved_reward_gives_the_same_scores_and_is_no_pickle(on_photos, scorer, tmp_path):
