@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -24,6 +24,8 @@ from hf_visual_logits.scoring.scorer import photo_embeddings
 Photos = Sequence[Path]
 Row = list[str]
 
+PRESETS = ("fast", "default")
+
 
 def timed(work: Callable[..., Any], *args: Any, **options: Any) -> tuple[float, Any]:
     began = perf_counter()
@@ -36,17 +38,16 @@ class Clock:
 
     def __init__(self, teller: Storyteller) -> None:
         self.model, self.tokenizer, self.scorer = teller.model, teller.tokenizer, teller.scorer
-        self.embedding: list[float] = []  # seconds per photo
         self._end = self.tokenizer.eos_token_id
 
-    def steered(self, albums: list[Photos], preset: str, scorer: Any = None, **options: Any) -> tuple[float, Any, Any]:
+    def steered(
+        self, albums: list[Photos], preset: str, scorer: Any = None, cues: bool = True, tokens: int = 400
+    ) -> tuple[float, Any, Any]:
         """The seconds, the prompts and the new tokens."""
-        made = partial(VisualPlanner, scorer=scorer or self.scorer, preset=preset)
-        seconds, planner = timed(made, list(map(list, albums)), self.model, self.tokenizer)
-        if scorer is None:
-            self.embedding.append(seconds / sum(map(len, albums)))
+        options = {"scorer": scorer or self.scorer, "preset": preset, "cues": cues}
+        planner = VisualPlanner(list(map(list, albums)), self.model, self.tokenizer, **options)
         inputs = BatchEncoding(left_padded(self.tokenizer, planner.prompt(), self._end)).to(self.model.device)
-        seconds, rows = self._generate(inputs, logits_processor=[planner], **{"max_new_tokens": 400, **options})
+        seconds, rows = self._generate(inputs, logits_processor=[planner], max_new_tokens=tokens)
         return seconds, inputs, rows[:, inputs["input_ids"].shape[1] :]
 
     def plain(self, inputs: Any, tokens: int) -> float:
@@ -60,18 +61,23 @@ class Clock:
         return timed(self.model.generate, **inputs, do_sample=False, pad_token_id=self._end, **options)
 
 
-def per_token(clock: Clock, albums: list[Photos], preset: str) -> tuple[Row, float]:
-    """The table's row, and the seconds in all."""
+def per_token(clock: Clock, albums: list[Photos], preset: str, cues: bool) -> Row:
     steered = plain = tokens = 0.0
     for album in albums:  # In turns, so that a slow spell of the machine falls on both.
-        seconds, inputs, new = clock.steered([album], preset)
+        seconds, inputs, new = clock.steered([album], preset, cues=cues)
         steered, plain, tokens = steered + seconds, plain + clock.plain(inputs, new.shape[1]), tokens + new.shape[1]
-    times = [f"{1000 * seconds / tokens:.1f} ms" for seconds in (steered, plain)]
-    return [f"`{preset}` per token, against plain `generate()`", *times, f"{steered / plain:.2f} times"], steered
+    what = f"`{preset}` per token, {'scenes in the' if cues else 'a bare'} prompt, against plain `generate()`"
+    return [what, *(f"{1000 * seconds / tokens:.1f} ms" for seconds in (steered, plain)), f"{steered / plain:.2f}"]
 
 
 def faster(what: str, ours: float, theirs: float) -> Row:
     return [what, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f} times faster"]
+
+
+def batch_against_singles(clock: Clock, albums: list[Photos]) -> Row:
+    singly = sum(clock.steered([album], "fast")[0] for album in albums)
+    what = f"`fast` on {len(albums)} albums at once, against one at a time"
+    return faster(what, clock.steered(albums, "fast")[0], singly)
 
 
 def default_against_plain_method(clock: Clock, album: Photos) -> Row:
@@ -83,37 +89,32 @@ def default_against_plain_method(clock: Clock, album: Photos) -> Row:
 def paper_against_plain_method(clock: Clock, album: Photos) -> Row:
     with TemporaryDirectory() as folder:
         clip = load_scorer(save_random_clip(folder), device=clock.model.device, dtype=clock.model.dtype)
-        seconds, inputs, new = clock.steered([album], "paper", clip, max_new_tokens=60)
+        seconds, inputs, new = clock.steered([album], "paper", clip, tokens=60)
         story = [token for token in new[0].tolist() if token != clock.tokenizer.eos_token_id]
         slow, plain = clock.plain_method(clip, album, inputs, len(story))
-    tokens = f"{len(story)} tokens ({'the same' if plain == story else 'not the same'})"
-    return faster(f"`paper` with CLIP ViT-B/32 in {clock.model.dtype}, {tokens}, against it", seconds, slow)
-
-
-def compare(clock: Clock, albums: list[Photos]) -> None:
-    clock.steered([albums[0][:2]], "default")  # The lexicon and the token tables are made once.
-    clock.embedding.clear()
-
-    fast, one_at_a_time = per_token(clock, albums, "fast")
-    default, _ = per_token(clock, albums, "default")
-    batch = faster(
-        f"`fast` on {len(albums)} albums at once, against one at a time",
-        clock.steered(albums, "fast")[0],
-        one_at_a_time,
-    )
-    header = [f"{clock.model.device}, {clock.model.dtype}", "time", "baseline", "ratio"]
-    rows = [fast, default, batch, default_against_plain_method(clock, albums[0])]
     # Rounding to bfloat16 can change a close choice, so only float32 shows that the tokens are the same.
-    for dtype in dict.fromkeys([clock.model.dtype, torch.float32]):
-        clock.model.to(dtype)
-        rows.append(paper_against_plain_method(clock, albums[0]))
-    print_table(header, rows)
-    print(f"\nReading and embedding a photo takes a further {sum(clock.embedding) / len(clock.embedding):.2f} s.")
+    tokens = f"{len(story)} tokens ({'the same' if plain == story else 'not the same'})"
+    return faster(f"`paper` with CLIP ViT-B/32, {tokens}, against the plain method", seconds, slow)
+
+
+PARTS: dict[str, Callable[[Clock, list[Photos]], list[Row]]] = {
+    "tokens": lambda clock, albums: [per_token(clock, albums, *way) for way in product(PRESETS, (True, False))],
+    "batch": lambda clock, albums: [batch_against_singles(clock, albums)],
+    "plain": lambda clock, albums: [default_against_plain_method(clock, albums[0])],
+    "paper": lambda clock, albums: [paper_against_plain_method(clock, albums[0])],
+}
+
+
+def compare(clock: Clock, albums: list[Photos], parts: list[str]) -> None:
+    clock.steered([albums[0][:2]], "default", cues=False)  # The lexicon and the token tables are made once.
+    rows = [row for part in parts for row in PARTS[part](clock, albums)]
+    print_table([f"{clock.model.device}, {clock.model.dtype}", "time", "baseline", "ratio"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--albums", type=Path, required=True, help="at least eight")
+    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
     parser.add_argument("--model", default="openai-community/gpt2")
     parser.add_argument("--scorer", default=DEFAULT_SCORER)
     parser.add_argument("--device", default="cpu")
@@ -127,7 +128,8 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         names = args.model, args.scorer
         model, scorer = save_random_copies(*names, Path(folder)) if args.random_weights else names
-        compare(Clock(Storyteller.from_pretrained(model, scorer=scorer, device=args.device, dtype=args.dtype)), albums)
+        teller = Storyteller.from_pretrained(model, scorer=scorer, device=args.device, dtype=args.dtype)
+        compare(Clock(teller), albums, args.parts)
 
 
 if __name__ == "__main__":

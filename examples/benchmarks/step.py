@@ -16,11 +16,12 @@ from hf_visual_logits import VisualPlanner
 from hf_visual_logits.cli.messages import quieten_libraries
 from hf_visual_logits.data.albums import read_albums
 from hf_visual_logits.data.defaults import DEFAULT_SCORER
+from hf_visual_logits.data.written_forms import sentences_in_prose
 from hf_visual_logits.decoding.tokens import TokenTable
 from hf_visual_logits.decoding.writing import left_padded
 
-ROWS, VOCABULARY = 8, 200_000
-STORY = " We drove to the beach early. The children built a castle in the sand. Then we all had lunch by the water."
+ROWS, VOCABULARY, ROUNDS = 8, 200_000, 3
+NAMES = {"male": "Sam", "female": "Ada"}  # for VIST's placeholders
 
 
 def timed(work: Any, *args: Any) -> float:
@@ -29,19 +30,20 @@ def timed(work: Any, *args: Any) -> float:
     return perf_counter() - began
 
 
-def own_time(planner: VisualPlanner, tokenizer: Any, prompts: list[str]) -> list[str]:
+def own_time(planner: VisualPlanner, tokenizer: Any, prompts: list[str], stories: list[str]) -> list[str]:
+    """Each row follows a story of its own, so that no row finds its work done by another."""
     ids = left_padded(tokenizer, prompts, tokenizer.eos_token_id)["input_ids"]
     logits, ours, theirs = torch.randn(ROWS, VOCABULARY), [], []
-    for token in tokenizer(STORY).input_ids:
+    for tokens in zip(*tokenizer(stories).input_ids, strict=False):
         ours.append(timed(planner, ids, logits))
         theirs.append(timed(logits.log_softmax, -1))
-        ids = torch.cat([ids, torch.full((ROWS, 1), token)], 1)
+        ids = torch.cat([ids, torch.tensor(tokens)[:, None]], 1)
     return [*(f"{1000 * median(times):.1f} ms" for times in (ours, theirs)), f"{median(ours) / median(theirs):.1f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--albums", type=Path, required=True)
+    parser.add_argument("--albums", type=Path, required=True, help=f"at least {ROWS * ROUNDS}, with references")
     args = parser.parse_args()
     quieten_libraries()
     print_setup()
@@ -50,10 +52,14 @@ def main() -> None:
     tokenizer = AutoTokenizer.from_pretrained(model.name_or_path)
     made_up = (f" q{''.join(letters)}" for letters in product(ascii_lowercase, repeat=4))
     tokenizer.add_tokens(list(islice(made_up, VOCABULARY - len(tokenizer))))
-    planner = VisualPlanner(read_albums(args.albums)[0].images, model, tokenizer, preset="fast")
-    prompts = {"the scenes": planner.prompt(), "nothing of the photos": "What a day we had!"}
-    rows = [[holds, *own_time(planner, tokenizer, [prompt] * ROWS)] for holds, prompt in prompts.items()]
-    print_table([f"`fast`, {ROWS} rows; the prompt holds", "a step", "a log-softmax", "ratio"], rows)
+    albums, rows = read_albums(args.albums)[: ROWS * ROUNDS], []
+    for first in range(0, len(albums), ROWS):
+        batch = albums[first : first + ROWS]
+        planner = VisualPlanner([list(album.images) for album in batch], model, tokenizer, preset="fast")
+        stories = [f" {sentences_in_prose([album.references[0]], NAMES)[0]}" for album in batch]
+        for holds, prompts in {"the scenes": planner.prompt(), "nothing": ["What a day we had!"] * ROWS}.items():
+            rows.append([holds, *own_time(planner, tokenizer, prompts, stories)])
+    print_table([f"`fast`, {ROWS} rows; the prompt holds", "a step", "a log-softmax", "ratio"], sorted(rows))
 
     large = AutoTokenizer.from_pretrained(DEFAULT_SCORER)  # Gemma's
     print(f"\nThe token table for {len(large):,} tokens takes {timed(TokenTable, large):.2f} s.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import exp
 
 import torch
 from torch import Tensor
@@ -44,14 +45,13 @@ def _may_be_over(state: StoryState) -> bool:
 
 
 def _forbid_ending(log_p: Tensor, rows: list[int], ends: Tensor) -> None:
-    if rows:
-        where = torch.tensor(rows, device=log_p.device)[:, None], ends
-        before = log_p[where]
-        log_p[where] = -torch.inf
+    where = ends.new_tensor(rows)[:, None], ends
+    before = log_p[where].tolist()
+    log_p[where] = -torch.inf
+    for row, scores in zip(rows, before, strict=True):
         # Only where ending is likely can it be all that another processor has left, so only such a row is searched.
-        for row, scores, is_likely in zip(rows, before, (before.exp().sum(1) > 0.5).tolist(), strict=True):
-            if is_likely and log_p[row].max() == -torch.inf:
-                log_p[row, ends] = scores
+        if sum(map(exp, scores)) > 0.5 and log_p[row].max() == -torch.inf:
+            log_p[row, ends] = log_p.new_tensor(scores)
 
 
 def _forced(state: StoryState) -> Tensor | None:

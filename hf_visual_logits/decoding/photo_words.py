@@ -1,6 +1,7 @@
 """How the lexicon's words suit the photos of one album."""
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from math import prod
 
 import torch
 from torch import Tensor
@@ -27,20 +28,12 @@ class PhotoWords:
         self.is_cue = torch.zeros(len(photos), len(lexicon.words), dtype=torch.bool)
         for photo, words in enumerate(self.cues):
             self.is_cue[photo, [lexicon.index[word] for word in words]] = True
-        self.absence = lru_cache(8)(self._absence)
-        self._prominence: dict[int, Tensor] = {}
-
-    def prominence(self, photo: int) -> Tensor:
-        """[words]: the logits by which each word stands out, for the photos around this one."""
-        if photo not in self._prominence:
-            weights = photo_weights(photo, self._cosines.shape[1], self._settings.sigma)
-            logits = self._scale * self._settings.aggregate(self._cosines, weights)
-            self._prominence[photo] = self._standing_out(logits)
-        return self._prominence[photo]
+        self.absence, self.unsaid = lru_cache(8)(self._absence), lru_cache(64)(self._unsaid)
+        self.prominence, self._own_words = cache(self._prominence), cache(self._words_of)
 
     def named(self, photo: int, sentence: str) -> int:
         """How many of the photo's words the sentence has used."""
-        return sum(bool(self.prominence(photo)[w] > 0 or self.is_cue[photo, w]) for w in self.lexicon.find(sentence))
+        return sum(word in self._own_words(photo) for word in self.lexicon.find(sentence))
 
     def source(self, token: int, photo: int) -> int | None:
         """The photo that a token's word stands out in, the current one before any other."""
@@ -48,6 +41,18 @@ class PhotoWords:
         if row is None or max(row) < 1:
             return None
         return photo if row[photo] >= max(row) / 2 else row.index(max(row))
+
+    def _prominence(self, photo: int) -> Tensor:
+        """[words]: the logits by which each word stands out, for the photos around this one."""
+        weights = photo_weights(photo, self._cosines.shape[1], self._settings.sigma)
+        return self._standing_out(self._scale * self._settings.aggregate(self._cosines, weights))
+
+    def _words_of(self, photo: int) -> set[int]:
+        return set(((self.prominence(photo) > 0) | self.is_cue[photo]).nonzero()[:, 0].tolist())
+
+    def _unsaid(self, said: tuple[int, ...]) -> Tensor:
+        """[words]: 0 for a word that has been said, and 1 for one that is like none of them."""
+        return prod((1 - self.lexicon.nearness(word) for word in said), start=torch.ones(len(self.lexicon.words)))
 
     def _absence(self, given: str) -> tuple[Tensor, Tensor]:
         """First tokens, each with 1 if its words suit no photo better than most do, and 0 if one stands out."""

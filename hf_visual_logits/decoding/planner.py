@@ -129,18 +129,17 @@ class VisualPlanner(LogitsProcessor):
         log_p = _resized(log_p, self._vocabulary_size)
         writing = pace(log_p, states, self._end_ids)
         terms = [self._terms[state.prompt.holds == "scenes"] for state in writing]
-        wording, photo_words = [each.wording for each in terms], [each.photo_words for each in terms]
 
         if self._record is None and all(each.settings.keeps_every_token for each in terms):
-            steered = add_bonuses(add_bonuses(log_p, wording, writing), photo_words, writing)
+            steered = add_bonuses(log_p, [each.wording + each.photo_words for each in terms], writing)
         else:
-            worded = add_bonuses(log_p.clone(), wording, writing)
-            steered = add_bonuses(worded.clone(), photo_words, writing)
+            worded = add_bonuses(log_p.clone(), [each.wording for each in terms], writing)
+            steered = add_bonuses(worded.clone(), [each.photo_words for each in terms], writing)
             self._weigh(log_p, worded, steered, writing, terms)
 
         steered = _resized(steered, scores.shape[1]).to(scores.dtype)
-        untouched = sorted(set(range(len(scores))) - {state.row.index for state in states})
-        steered[untouched] = scores[untouched]
+        if untouched := sorted(set(range(len(scores))) - {state.row.index for state in states}):
+            steered[untouched] = scores[untouched]
         return steered
 
     def _follow(self, input_ids: Tensor, log_p: Tensor) -> list[StoryState]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from threading import Lock
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
@@ -38,14 +39,15 @@ class Spellings:
 
     def spread(self, values: Tensor, begun: Tokens = ()) -> tuple[Tensor, Tensor]:
         """From a value for each word to the tokens that can follow `begun`, each with the largest among its words."""
-        words, tokens, groups = self._following[begun]
-        return tokens, torch.zeros(len(tokens)).scatter_reduce_(0, groups, values[words], "amax", include_self=False)
+        words, tokens, starts = self._following[begun]
+        return tokens, torch.from_numpy(np.maximum.reduceat(values.numpy()[words], starts))
 
 
-def _grouped(pairs: list[tuple[int, int]]) -> tuple[Tensor, Tensor, Tensor]:
-    """The words, their distinct tokens, and which of those each word has."""
-    words, tokens = torch.tensor(pairs, dtype=torch.long).reshape(-1, 2).T
-    return words.contiguous(), *tokens.unique(return_inverse=True)
+def _grouped(pairs: list[tuple[int, int]]) -> tuple[np.ndarray, Tensor, np.ndarray]:
+    """The words in the order of their tokens, the distinct tokens, and where each one's words start."""
+    words, tokens = np.array(sorted(pairs, key=lambda pair: pair[1]), np.int64).reshape(-1, 2).T
+    tokens, starts = np.unique(tokens, return_index=True)
+    return words.copy(), torch.from_numpy(tokens), starts
 
 
 _spellings: WeakKeyDictionary[TokenTable, WeakKeyDictionary[Lexicon, Spellings]] = WeakKeyDictionary()

@@ -43,7 +43,7 @@ class TokenTable:
         self.silent = frozenset(token for token in special if self.pieces[token].strip() not in THINKING_TOKENS)
         self._by_piece = dict(zip(self.pieces, range(self.size), strict=True))
         self._matching: dict[str, Tensor] = {}
-        self._forms: dict[str, list[int]] = {}
+        self._forms: dict[int, list[int]] = {}
 
     def matching(self, pattern: str) -> Tensor:
         """The tokens whose text begins with a match of this regular expression. Special tokens have no text."""
@@ -62,13 +62,12 @@ class TokenTable:
 
     def forms_of(self, token: int) -> list[int]:
         """The tokens for the same content word, such as " dance" and "Dancing". None for a function word."""
-        if not (stem := stem_of(self.pieces[token])):
-            return []
-        if stem not in self._forms:
+        if token not in self._forms:
+            stem = stem_of(self.pieces[token])
             spellings = product(("", " "), (str.lower, str.capitalize, str.upper), ("", *_ENDINGS))
-            pieces = {space + case(stem + ending) for space, case, ending in spellings}
-            self._forms[stem] = self.spelled(piece for piece in pieces if stem_of(piece) == stem)
-        return self._forms[stem]
+            pieces = {space + case(stem + ending) for space, case, ending in spellings if stem}
+            self._forms[token] = self.spelled(piece for piece in pieces if stem_of(piece) == stem)
+        return self._forms[token]
 
     def text(self, tokenizer: PreTrainedTokenizerBase, tokens: Sequence[int]) -> str:
         """The text that these tokens add to what came before them."""

@@ -39,20 +39,20 @@ class TransformersScorer:
     @torch.no_grad()
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
         # Most scorers drop case, and SigLIP punctuation too, so many candidates become one text.
-        rows = [self._tokens(text) for text in texts]
+        rows = self._tokens(texts)
         distinct = list(dict.fromkeys(rows))
         size = _CLIP_TEXTS_PER_PASS if self._is_clip else _SIGLIP_TEXTS_PER_PASS
         embeddings = torch.cat([self._embed(distinct[at : at + size]) for at in range(0, len(distinct), size)])
         place = {row: index for index, row in enumerate(distinct)}
         return embeddings[[place[row] for row in rows]]
 
-    def _tokens(self, text: str) -> Tokens:
+    def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
         # SigLIP 2 was trained on lower case, but the tokenizer that comes with it keeps capitals.
-        text = text if self._is_clip else text.lower()
+        texts = [text if self._is_clip else text.lower() for text in texts]
         # Cut and padded here: the tokenizer's own options change its state, which threads share.
-        ids = self._processor.tokenizer(text, verbose=False, split_special_tokens=True).input_ids
+        rows = self._processor.tokenizer(texts, verbose=False, split_special_tokens=True).input_ids
         start = 1 if self._is_clip else 0  # The start token stays.
-        return (*ids[:start], *ids[start:][start - self._context :])
+        return [(*ids[:start], *ids[start:][start - self._context :]) for ids in rows]
 
     def _embed(self, rows: list[Tokens]) -> Tensor:
         if self._is_clip:

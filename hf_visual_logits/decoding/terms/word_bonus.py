@@ -36,9 +36,8 @@ class WordValues:
         fit = (self.cued_bonus if cued else self.bonus) * words.prominence(state.photo)
         fit += pull * words.is_cue[state.photo]
         # Diminishing returns. Without them a story is a string of synonyms.
-        bonus = fit * (_AFTER_ONE**named * min(length / _SUBJECT_AND_VERB, 1))
-        for word in words.lexicon.find(state.text[-20 * _RECENT_WORDS :])[-_RECENT_WORDS:]:
-            bonus *= 1 - words.lexicon.nearness(word)
+        said = words.lexicon.find(state.text[-20 * _RECENT_WORDS :])[-_RECENT_WORDS:]
+        bonus = fit * words.unsaid(tuple(said)) * (_AFTER_ONE**named * min(length / _SUBJECT_AND_VERB, 1))
         return fit, bonus.clamp(max=_MOST_WHEN_CUED) if cued else bonus
 
 
