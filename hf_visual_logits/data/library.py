@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import groupby, takewhile
+from itertools import groupby
 from pathlib import Path
 
 from .folders import list_photos
 from .photo_times import Taken, times_taken
+from .prefixes import shared_length
 from .takeout import sidecars_of
 
 Place = str | os.PathLike[str]
@@ -48,15 +49,15 @@ def read_library(places: Place | Sequence[Place], by_time: bool = False) -> Libr
     times = [taken for *_, taken in found]
     folders = _folders([name for _, name, *_ in found]) if any(place.is_dir() for place in given) else []
     ways = [chapters for chapters in (folders, _days(times)) if len(set(chapters)) > 1]
-    chapters = next(filter(_in_runs, ways), ways[0] if ways else [""] * len(found))
+    chapters = next(filter(in_runs, ways), ways[0] if ways else [""] * len(found))
     photos = tuple(
         LibraryPhoto(path, name.as_posix(), chapter, sidecar.description, sidecar.favourite)
         for (path, name, sidecar, _), chapter in zip(found, chapters, strict=True)
     )
     remarks = _about_file_times(times) if by_time else []
-    if folders and not by_time and not _in_runs(chapters):
+    if folders and not by_time and not in_runs(chapters):
         remarks.append("In the order of their names the photos' days are mixed. Order them by time to get chapters.")
-    return Library(photos, bool(ways) and _in_runs(chapters), tuple(remarks))
+    return Library(photos, bool(ways) and in_runs(chapters), tuple(remarks))
 
 
 def _names(photos: list[Path], given: list[Path]) -> list[Path]:
@@ -70,7 +71,7 @@ def _names(photos: list[Path], given: list[Path]) -> list[Path]:
 def _folders(names: list[Path]) -> list[str]:
     """Each photo's subfolder, without what all of them share, such as "Takeout/Google Photos"."""
     folders = [tuple(part for part in name.parent.parts if not _CAMERA_FOLDER.fullmatch(part)) for name in names]
-    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*folders, strict=False))))
+    shared = shared_length(*folders)
     return [" / ".join(folder[shared:]) for folder in folders]
 
 
@@ -81,7 +82,8 @@ def _days(times: list[Taken]) -> list[str]:
     return [f"{day.day} {day:%B %Y}" if (day := own or day) else "" for own in days]
 
 
-def _in_runs(chapters: list[str]) -> bool:
+def in_runs(chapters: Sequence[str]) -> bool:
+    """Whether the photos never go back to a chapter that they have left."""
     return len(list(groupby(chapters))) == len(set(chapters))
 
 

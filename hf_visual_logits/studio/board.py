@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from secrets import token_hex
 from typing import Any, Literal, Self
 
+from ..data.library import in_runs
 from ..data.sentences import content_words
 from ..telling.story import UNTITLED, Sentence, Story
 from . import limits
@@ -112,6 +112,7 @@ class Board:
             Sentence(text, index, card.photo) for index, card in enumerate(cards) for text in card.sentences if text
         )
         notes, scenes = tuple(card.note for card in cards), tuple(card.scene or card.note or "" for card in cards)
+        chapters = tuple(card.chapter for card in cards)
         return replace(
             told,
             text=_text_of(sentences, told),
@@ -122,7 +123,7 @@ class Board:
             title=self.shown_title,
             scenes=scenes if any(scenes) else (),
             notes=notes if any(notes) else (),
-            chapters=_chapters_of(cards),
+            chapters=chapters if len(set(chapters)) > 1 and in_runs(chapters) else (),
         )
 
 
@@ -140,9 +141,3 @@ def _text_of(sentences: Sequence[Sentence], told: Story) -> str:
     for index, sentence in enumerate(sentences):
         told = told.with_sentence(index, sentence.text)
     return told.text
-
-
-def _chapters_of(cards: Sequence[Card]) -> tuple[str, ...]:
-    """None once the photos go back and forth between them."""
-    chapters = tuple(card.chapter for card in cards)
-    return chapters if len(list(groupby(chapters))) == len(set(chapters)) > 1 else ()

@@ -2,13 +2,13 @@
 
 import re
 import sys
-from itertools import takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import DynamicCache, DynamicLayer, PreTrainedModel
 
+from ..data.prefixes import shared_length
 from ..decoding.language_model import cache_argument
 
 _ABOUT_THE_CACHE = re.compile("cache|past_key_values|generation_config")
@@ -32,8 +32,7 @@ def prompt_cache(model: PreTrainedModel, ids: Tensor, mask: Tensor, beams: int, 
     paddings, past = mask.argmax(1).tolist(), {}
     prompts = [row[padding:] for row, padding in zip(ids.tolist(), paddings, strict=True)]
     shortest, window = min(map(len, prompts)), getattr(model.config.get_text_config(), "sliding_window", None)
-    alike = takewhile(lambda column: len(set(column)) == 1, zip(*prompts, strict=False))
-    shared = min(len(list(alike)), shortest - 2, (window or sys.maxsize) - 1)
+    shared = min(shared_length(*prompts), shortest - 2, (window or sys.maxsize) - 1)
     if len(prompts) > 1 and 2 * shared > shortest:  # as with worked examples
         past = read(start := ids.new_tensor([prompts[0][:shared]]), torch.ones_like(start))
         # Each row's start lies after its padding. What is rolled round into the padding is masked.

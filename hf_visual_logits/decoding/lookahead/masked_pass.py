@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel
 
+from ...data.prefixes import shared_length
 from ..history import Tokens
 from ..language_model import cache_argument
 from ..tokens import input_device
@@ -84,7 +85,7 @@ class MaskedPass:
     def _nearest(self, text: Tokens) -> tuple[int, Tokens]:
         if text in self._known:
             return len(text), text
-        return max(((_shared(known, text), known) for known in self._known), default=(0, ()))
+        return max(((shared_length(known, text), known) for known in self._known), default=(0, ()))
 
     def _most_of(self, text: Tokens) -> _Prefix:
         """All but a few tokens of `text`. Prompts share their start, and assisted decoding takes tokens back."""
@@ -123,8 +124,3 @@ def _padded_cache(prefixes: Sequence[_Prefix]) -> DynamicCache:
         keys, values = (pad_sequence(list(part), True, padding_side="left") for part in zip(*rows, strict=True))
         cache.update(keys.transpose(1, 2), values.transpose(1, 2), layer)
     return cache
-
-
-def _shared(first: Tokens, second: Tokens) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))
