@@ -82,16 +82,30 @@ def tally(args: argparse.Namespace) -> None:
                 for system in key[f"{row['album']} {row['letter']}"]:
                     rated[system][row["album"]].append(row)
 
+    if args.against and args.against not in rated:
+        raise SystemExit(f"--against takes one of {', '.join(rated)}")
     table = []
     for system, albums in sorted(rated.items()):
         cells = []
         for scale, form in (("true", ".2f"), ("reads", ".2f"), ("keep", ".0%")):
-            means = [mean(int(row[scale]) for row in rows) for rows in albums.values()]
-            error = stdev(means) / len(means) ** 0.5 if len(means) > 1 else float("nan")  # Albums are the sample.
-            cells.append(f"{mean(means):{form}} ± {error:{form}}")
+            means = _by_album(albums, scale)
+            if args.against and system != args.against:
+                others = _by_album(rated[args.against], scale)
+                cells.append(_with_error([means[id] - others[id] for id in means if id in others], f"+{form}"))
+            else:
+                cells.append(_with_error(list(means.values()), form))
         causes = Counter(row["cause"] for rows in albums.values() for row in rows if row["keep"] == "0")
         table.append([system, str(len(albums)), *cells, ", ".join(f"{c} {n}" for c, n in causes.most_common())])
     print_table(["system", "albums", "true", "reads", "keep", "why not kept"], table)
+
+
+def _by_album(albums: dict[str, list[dict[str, str]]], scale: str) -> dict[str, float]:
+    return {id: mean(int(row[scale]) for row in rows) for id, rows in albums.items()}
+
+
+def _with_error(means: list[float], form: str) -> str:
+    error = stdev(means) / len(means) ** 0.5 if len(means) > 1 else float("nan")  # Albums are the sample.
+    return f"{mean(means):{form}} ± {error:{form.lstrip('+')}}"
 
 
 def main() -> None:
@@ -103,6 +117,7 @@ def main() -> None:
     packing.add_argument("--only", type=int, nargs=2, default=(0, None), metavar=("FROM", "TO"), help="a slice of them")
     packing.add_argument("--folder", type=Path, required=True, help="what the raters get")
     tallying.add_argument("sheets", nargs="+", type=Path, help="the filled-in copies of sheet.csv")
+    tallying.add_argument("--against", metavar="SYSTEM", help="give the others as paired differences from this one")
     for command, run in ((packing, pack), (tallying, tally)):
         command.add_argument("--key", type=Path, required=True, help="which letter is which; keep it from the raters")
         command.set_defaults(run=run)
