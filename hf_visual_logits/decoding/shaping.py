@@ -24,13 +24,15 @@ class Term(Protocol):
 
 def add_bonuses(scores: Tensor, terms: Sequence[Sequence[Term]], states: Sequence["StoryState"]) -> Tensor:
     """Adds to `scores` [rows, vocabulary] in place, and touches only the tokens that each state's terms name."""
-    places, amounts = [], []  # in NumPy, whose calls on small arrays cost a third of torch's
+    rows: list[list[Bonus]] = [[] for _ in range(len(scores))]
     for state, own_terms in zip(states, terms, strict=True):
-        for term in own_terms:
-            for tokens, amount in term(state):
-                places.append(np.asarray(tokens, np.int64) + state.row.index * scores.shape[1])
-                amounts.append(np.full(len(places[-1]), np.asarray(amount), np.float32))
-    if places:
-        where, what = (torch.from_numpy(np.concatenate(parts)).to(scores.device) for parts in (places, amounts))
-        scores.view(-1).scatter_add_(0, where, what)
-    return scores
+        rows[state.row.index] = [bonus for term in own_terms for bonus in term(state)]
+    shape = len(rows), max(sum(len(tokens) for tokens, _ in row) for row in rows)
+    # In NumPy, whose calls on small arrays cost a third of torch's. A shorter row's padding adds 0 to token 0.
+    places, amounts = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
+    for index, row in enumerate(rows):
+        end = 0
+        for tokens, amount in row:
+            where = index, slice(end, end := end + len(tokens))
+            places[where], amounts[where] = tokens, amount
+    return scores.scatter_add_(1, *(torch.from_numpy(part).to(scores.device) for part in (places, amounts)))
