@@ -8,9 +8,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel, AutoProcessor
 
 from .hub import HubOptions
-from .shared_prefix import embed_with_shared_prefixes
-
-Tokens = tuple[int, ...]
+from .shared_prefix import SharedPrefixes, Tokens
 
 _CLIPS = ("clip", "metaclip_2")  # A causal text tower, between a start token and an end token.
 _SIGLIPS = ("siglip", "siglip2")  # SigLIP 2 has the first type at a fixed size, and the second with NaFlex.
@@ -29,6 +27,7 @@ class TransformersScorer:
         self._processor = AutoProcessor.from_pretrained(name, **hub)
         self._is_clip = config.model_type in _CLIPS
         self._context = config.text_config.max_position_embeddings
+        self._shared_prefixes = SharedPrefixes(self.model)
 
     @torch.no_grad()
     def embed_images(self, images: Sequence[Image.Image]) -> Tensor:
@@ -56,7 +55,7 @@ class TransformersScorer:
 
     def _embed(self, rows: list[Tokens]) -> Tensor:
         if self._is_clip:
-            return embed_with_shared_prefixes(self.model, rows)
+            return self._shared_prefixes(rows)
         # SigLIP reads its last position, and was trained on full-length rows without an attention mask.
         pad = self._processor.tokenizer.pad_token_id
         ids = [[*row, *[pad] * (self._context - len(row))] for row in rows]

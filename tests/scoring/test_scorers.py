@@ -14,8 +14,22 @@ TEXTS = ["we saw a", "we saw a cat", "We saw a  CAR", "", "it rained", "we saw a
 
 def test_clips_shared_prefix_equals_full_passes(clip_folder):
     model, tokenizer = AutoModel.from_pretrained(clip_folder), AutoTokenizer.from_pretrained(clip_folder)
-    plain = model.get_text_features(**tokenizer(TEXTS, padding=True, return_tensors="pt")).pooler_output
-    assert torch.allclose(load_scorer(clip_folder, dtype="float32").embed_texts(TEXTS), plain, atol=1e-5)
+    scorer = load_scorer(clip_folder, dtype="float32")
+    # What is kept from one call is, for the next: part of its prefix, more than all of it, a whole text, and no use.
+    growing = [["we saw a", "we saw it"], ["we saw a cat", "we saw a car"], ["we saw"], ["we saw"], ["it rained"]]
+    for texts in [TEXTS, *growing, TEXTS]:
+        plain = model.get_text_features(**tokenizer(texts, padding=True, return_tensors="pt")).pooler_output
+        assert torch.allclose(scorer.embed_texts(texts), plain, atol=1e-5)
+
+
+def test_clip_reads_only_what_a_story_has_gained_since_the_last_step(clip_folder):
+    scorer, read = load_scorer(clip_folder, dtype="float32"), []
+    scorer.embed_texts(["it rained"])
+    embedding = scorer.model.text_model.embeddings.token_embedding
+    with embedding.register_forward_pre_hook(lambda _, inputs: read.append(len(inputs[0]))):
+        for story in ("we saw it " * 4, "we saw it " * 4 + "and "):
+            scorer.embed_texts([f"{story}a", f"{story}i"])
+    assert read[1] < read[0] / 2
 
 
 @pytest.fixture(scope="module")
