@@ -17,7 +17,9 @@ def scripted(tokenizer, *answers, profile=None, model=None, **options):
     teller, generate, left = Storyteller(model, tokenizer, **options), model.generate, iter(answers)
     teller.prompts = []
 
-    def generate_as_told(input_ids, attention_mask, logits_processor, **options):
+    def generate_as_told(input_ids, attention_mask, logits_processor=None, **options):
+        if logits_processor is None:  # The start that the prompts share is being read.
+            return generate(input_ids, attention_mask=attention_mask, **options)
         teller.prompts += [tokenizer.decode(ids[mask > 0]) for ids, mask in zip(input_ids, attention_mask, strict=True)]
         scripts = [tokenizer.encode(next(left, ""), add_special_tokens=False) for _ in input_ids]
 

@@ -4,6 +4,7 @@ import json
 import shutil
 from contextlib import nullcontext
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import create_autospec
@@ -17,6 +18,7 @@ from transformers import AutoModelForCausalLM
 
 from hf_visual_logits import Settings, Storyteller
 from hf_visual_logits.data import profile
+from hf_visual_logits.decoding import language_model
 from hf_visual_logits.telling import loading, storyteller
 from tests import tiny
 from tests.scoring.test_hub import put_in_cache
@@ -238,6 +240,7 @@ def test_the_hubs_options_reach_each_of_our_own_downloads(owners, monkeypatch, t
         return owners.model, owners.tokenizer
 
     monkeypatch.setattr(profile, "hf_hub_download", download)
+    monkeypatch.setattr(language_model, "find_adapter_config_file", partial(download, file="adapter_config.json"))
     monkeypatch.setattr(loading, "load_language_model", load_language_model)
     monkeypatch.setattr(
         storyteller, "load_scorer", lambda name, **options: asked.update(scorer=options) or owners.scorer
