@@ -53,20 +53,14 @@ _WITH_SCENES = [
 ]
 _WITHOUT_SCENES = [
     SentenceLength(min_sentence_words=6, long_sentence_words=10),
-    Fillers(filler_penalty=1),
     Repeats(repeat_penalty=1.5),
     PlainProse(plain_prose=True),
-    WordBonus(bonus=2, cued_bonus=0.8, cue_order=1, urgency=0.2),
+    WordBonus(bonus=2, cued_bonus=0.8),
     AbsentWords(absence_penalty=3),
 ]
 
 PRESETS = {
-    "default": _preset(
-        [*_WITHOUT_SCENES, Foresight(foresight=1), Degeneration(degeneration_penalty=1)],
-        _WITH_SCENES,
-        num_candidates=6,
-        writer_beams=4,
-    ),
+    "default": _preset([*_WITHOUT_SCENES, Foresight(foresight=1)], _WITH_SCENES, num_candidates=6, writer_beams=4),
     "fast": _preset(_WITHOUT_SCENES, _WITH_SCENES, num_candidates=None, writer_beams=1),
     "paper": _preset(
         [Degeneration(degeneration_penalty=0.01), PhotoScore(strength=1, scorer_reads="story", contest_margin=None)],

@@ -61,7 +61,7 @@ class Settings(BaseModel):
 
     num_candidates: _Count | None = 6
     strength: _Weight = 0.0
-    degeneration_penalty: _Weight = 1.0
+    degeneration_penalty: _Weight = 0.0
     rule: Rule = RULES["additive"]
 
     sigma: _Scale = 0.7
@@ -79,8 +79,8 @@ class Settings(BaseModel):
 
     bonus: _Weight = 2.0
     cued_bonus: _Weight = 0.8
-    cue_order: _Weight = 1.0
-    urgency: _Weight = 0.2
+    cue_order: _Weight = 0.0
+    urgency: _Weight = 0.0
     foresight: _Weight = 1.0
     absence_penalty: _Weight = 3.0
     invention_penalty: _Weight = 0.0
@@ -91,7 +91,7 @@ class Settings(BaseModel):
     long_sentence_words: _Count | None = 10
     max_sentence_words: _Count = 40
     repeat_penalty: _Weight = 1.5
-    filler_penalty: _Weight = 1.0
+    filler_penalty: _Weight = 0.0
     plain_prose: bool = True
     with_scenes: dict[str, bool | int | float | None] = Field(default_factory=lambda: _default_preset()["with_scenes"])
     writer_beams: _Count = 4

@@ -117,7 +117,7 @@ def test_the_record_is_of_the_actual_decoding_and_changes_nothing(plan, model, t
         model(torch.tensor([prompt])).logits[0, -1].softmax(0)[row[0]].item(), 1e-4
     )
     assert first.penalty == (
-        None if preset == "fast" else pytest.approx(plain.penalties(model, prompt, row[:1])[0], 1e-4)
+        pytest.approx(plain.penalties(model, prompt, row[:1])[0], 1e-4) if preset == "paper" else None
     )
 
 

@@ -123,7 +123,7 @@ def test_a_setting_given_by_keyword_also_holds_where_the_prompt_holds_the_scenes
     def with_scenes(settings):
         return Terms.of(settings, holds_scenes=True).settings
 
-    assert with_scenes(Settings()).degeneration_penalty == 0
-    given = settings_for("default", {"degeneration_penalty": 1})
-    for settings in (given, settings_for(Settings(degeneration_penalty=1), {}), settings_for("fast", given.as_json())):
-        assert (with_scenes(settings).degeneration_penalty, with_scenes(settings).filler_penalty) == (1, 0)
+    assert with_scenes(Settings()).absence_penalty == 0
+    given = settings_for("default", {"absence_penalty": 3})
+    for settings in (given, settings_for(Settings(absence_penalty=3), {}), settings_for("fast", given.as_json())):
+        assert (with_scenes(settings).absence_penalty, with_scenes(settings).foresight) == (3, 0)
