@@ -1,4 +1,4 @@
-"""The first release's tokens, for each of its presets and each way of generating."""
+"""The tokens of each preset, in each way of generating. Those of `paper` and `magic` never change."""
 
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ from tests.generating import generate
 
 PINNED = Path(__file__).with_name("pinned_tokens.json")
 
-# `default` and `fast` are tuned from release to release, so the values that they had are written out.
+# `default` and `fast` are tuned from release to release, so fixed values are written out, with every term on.
 _WORDING = {"repeat_penalty": 1.5, "filler_penalty": 1, "long_sentence_words": 10, "plain_prose": True}
 _WORDS = {"bonus": 1.5, "cue_order": 1, "urgency": 0.2, "sigma": 0.7, "absence_penalty": 3}
 _WEIGHING = {"num_candidates": 6, "strength": 0.2, "contest_margin": 0.7, "degeneration_penalty": 1, "foresight": 1}
@@ -34,5 +34,5 @@ def tokens(plan, model, tokenizer, preset, way):
 
 @pytest.mark.parametrize("preset", SETTINGS)
 @pytest.mark.parametrize("way", WAYS)
-def test_the_released_settings_give_the_released_tokens(plan, model, tokenizer, preset, way):
+def test_the_same_settings_give_the_same_tokens(plan, model, tokenizer, preset, way):
     assert tokens(plan, model, tokenizer, preset, way) == json.loads(PINNED.read_text())[f"{preset}, {way}"]

@@ -88,7 +88,7 @@ def test_a_later_photos_cue_is_kept_for_its_sentence_where_the_prompt_holds_it(f
 
 def test_a_sentence_pays_for_opening_as_an_earlier_one_did(fast, lead):
     planner = fast(tiny.album(3), lexicon=False, repeat_penalty=2)
-    assert lead(planner, " It was near.", " It", " Then") == pytest.approx(-1)
+    assert lead(planner, " It was near.", " It", " Then") == pytest.approx(-2)
 
 
 def test_filler_words_cost_their_penalty(fast, lead):

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..shaping import Bonus
+from ..shaping import LAST_RESORT, Bonus
 from ..state import StoryState
 
 _MARKUP = r"[*#_|{}~^=@\\/()\"“”`\t\xa0]|\.\.|…|''|--|http|www"
-_STRAY = 20.0  # A cost, not a ban, so that some token is always left.
 
 
 @dataclass(frozen=True)
@@ -18,8 +17,6 @@ class PlainProse:
         if state.sentences_left is None:
             return
         may_break_line = not state.sentence and (state.prompt.numbered or not state.sentences.spans)
-        yield (
-            state.table.matching(f"(?s).*(?:{_MARKUP})" if may_break_line else rf"(?s).*(?:{_MARKUP}|[\n\r])"),
-            -_STRAY,
-        )
-        yield list(state.table.silent), -_STRAY
+        markup = _MARKUP if may_break_line else rf"{_MARKUP}|[\n\r]"
+        yield state.table.matching(f"(?s).*(?:{markup})"), LAST_RESORT
+        yield list(state.table.silent), LAST_RESORT

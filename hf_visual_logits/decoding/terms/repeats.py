@@ -9,7 +9,7 @@ from ..state import StoryState
 from ..tokens import END_MARK
 
 _RECENT_TOKENS = 100
-_OPENER, _PAIR, _TRIPLE = 0.5, 1.7, 4.0  # against a content word
+_TRIPLE = 4.0  # times the cost of any other repeat
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Repeats:
         triples = list(state.prompt.examples.get(state.tokens[-2:], ()))
         if table.is_a(END_MARK, story[-1]):
             openers = [token for before, token in pairwise(story) if table.is_a(END_MARK, before)]
-            yield [story[0], *openers], _OPENER * cost
+            yield [story[0], *openers], cost
         else:
             again = [at for at in range(1, len(story)) if story[at - 1] == story[-1]]
             thrice = [at for at in again if at > 1 and story[at - 2] == story[-2]]
             triples += [story[at] for at in thrice]
-            yield [story[at] for at in again if at not in thrice], _PAIR * cost
+            yield [story[at] for at in again if at not in thrice], cost
         yield triples, _TRIPLE * cost
