@@ -18,9 +18,10 @@ BLIND = {"rule": "additive", "num_candidates": None, "strength": 0, "degeneratio
 SAMPLING = {"top-k": {"top_k": 40}, "nucleus": {"top_k": 0, "top_p": 0.95}}
 SWEEPS = {"num_candidates": ("K", (5, 15, 30, 45, 60, 75)), "strength": ("γ", (0.25, 0.5, 1, 2, 4))}
 PAPER = {"num_candidates": 45, "strength": 1}
+USABLE = {"rule": "additive", "repeat_penalty": 1.5}
 # The runs that pass every candidate through the scorer.
 SLOW_PARTS: dict[str, dict[str, dict[str, Any]]] = {
-    "methods": {"`paper`": {}, "`paper`, `rule=additive`": {"rule": "additive"}, "`magic`": {"preset": "magic"}},
+    "methods": {"`paper`": {}, "`paper`, made usable": USABLE, "`magic`": {"preset": "magic"}},
     "aggregates": {"`paper`": {}} | {f"`{name}`": {"aggregate": name} for name in ("max", "mean", "local")},
     **{name: {f"{symbol} = {v}": {name: v} for v in values} for name, (symbol, values) in SWEEPS.items()},
 }

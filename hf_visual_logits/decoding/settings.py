@@ -45,7 +45,7 @@ class Settings(BaseModel):
         invention_penalty: The cost of a relative, a name or a number that the prompt does not give.
         name_bonus: The bonus for the owner's names and places, until the story has used them.
         sentences_per_image: None is free-length mode, in which nothing is forced.
-        min_sentence_words: A shorter sentence pays for ending.
+        min_sentence_words: A shorter sentence ends only as a last resort.
         long_sentence_words: Past this, each word makes the sentence's end likelier.
         max_sentence_words: Here the end is forced.
         repeat_penalty: The cost of a word or a run of tokens that the story has used.
