@@ -1,9 +1,10 @@
 """The causal text tower of CLIP or MetaCLIP 2 over many texts, computing each shared prefix once."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
 from transformers import PreTrainedModel
 
@@ -52,7 +53,7 @@ def _trie(rows: Sequence[Tokens]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 
 
 def _through(
-    layer: nn.Module, hidden: Tensor, past: list[Tensor], visible: Tensor, asking: Tensor | slice
+    layer: Any, hidden: Tensor, past: list[Tensor], visible: Tensor, asking: Tensor | slice
 ) -> tuple[Tensor, Tensor]:
     """The layer's output for the nodes `asking`, and all keys and values as [2, heads, nodes, width]."""
     attention, normed = layer.self_attn, layer.layer_norm1(hidden)
@@ -62,6 +63,6 @@ def _through(
 
     keys_values = torch.cat([*past, by_head(torch.stack([attention.k_proj(normed), attention.v_proj(normed)]))], 2)
     queries = by_head(attention.q_proj(normed[None, asking]))
-    attended = scaled_dot_product_attention(queries, *keys_values.split(1), visible[asking])
+    attended = scaled_dot_product_attention(queries, keys_values[:1], keys_values[1:], visible[asking])
     hidden = hidden[asking] + attention.out_proj(attended[0].transpose(0, 1).flatten(1))
     return hidden + layer.mlp(layer.layer_norm2(hidden)), keys_values
