@@ -55,10 +55,12 @@ def main() -> None:
     albums, rows = read_albums(args.albums)[: ROWS * ROUNDS], []
     for first in range(0, len(albums), ROWS):
         batch = albums[first : first + ROWS]
-        planner = VisualPlanner([list(album.images) for album in batch], model, tokenizer, preset="fast")
+        photos = [list(album.images) for album in batch]
         stories = [f" {sentences_in_prose([album.references[0]], NAMES)[0]}" for album in batch]
-        for holds, prompts in {"the scenes": planner.prompt(), "nothing": ["What a day we had!"] * ROWS}.items():
-            rows.append([holds, *own_time(planner, tokenizer, prompts, stories)])
+        for holds in ("scenes", None):
+            planner = VisualPlanner(photos, model, tokenizer, preset="fast", prompt_holds=holds)
+            prompts = [f"Photos: {'; '.join(map(str, each))}." if holds else "What a day!" for each in planner.scenes]
+            rows.append([holds or "nothing", *own_time(planner, tokenizer, prompts, stories)])
     print_table([f"`fast`, {ROWS} rows; the prompt holds", "a step", "a log-softmax", "ratio"], sorted(rows))
 
     large = AutoTokenizer.from_pretrained(DEFAULT_SCORER)  # Gemma's

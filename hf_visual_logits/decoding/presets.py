@@ -55,7 +55,8 @@ _WITHOUT_SCENES = [
     SentenceLength(min_sentence_words=6, long_sentence_words=10),
     Repeats(repeat_penalty=1.5),
     PlainProse(plain_prose=True),
-    WordBonus(bonus=2, cued_bonus=0.8),
+    OwnersNames(name_bonus=4),
+    WordBonus(bonus=2, cued_bonus=0.8, cue_order=1, urgency=0.2),
     AbsentWords(absence_penalty=3),
 ]
 

@@ -80,10 +80,8 @@ class Prompter:
             text = self._for_base(scenes, occasion, brief)
 
         holds: Literal["scenes", "cues"] | None = None
-        if album and told and album.has_scenes:
-            holds = "scenes"
-        elif any(scenes) and self.follows_instructions:  # A base model heeds its worked examples more than its cues.
-            holds = "cues"
+        if album and told and self.follows_instructions:  # A base model heeds its worked example more than these.
+            holds = "scenes" if album.has_scenes else "cues" if any(scenes) else None
         given = [brief.instruction, occasion, *scenes, brief.opening, brief.told, _said(brief.messages)]
         owners_words = (brief.instruction, *notes)
         examples = self._pairs([example.story for example in EXAMPLES if example.story in text])

@@ -79,12 +79,12 @@ class Settings(BaseModel):
 
     bonus: _Weight = 2.0
     cued_bonus: _Weight = 0.8
-    cue_order: _Weight = 0.0
-    urgency: _Weight = 0.0
+    cue_order: _Weight = 1.0
+    urgency: _Weight = 0.2
     foresight: _Weight = 1.0
     absence_penalty: _Weight = 3.0
     invention_penalty: _Weight = 0.0
-    name_bonus: _Weight = 0.0
+    name_bonus: _Weight = 4.0
 
     sentences_per_image: _Count | None = 1
     min_sentence_words: _Count = 6

@@ -51,12 +51,25 @@ def test_a_users_term_sees_the_story_and_adds_to_the_scores(plan, after, tokeniz
     assert seen[-1] == (" saw it. A", "A", 1, 1)
 
 
-def test_no_word_is_forced_in_where_the_prompt_holds_the_scenes(plan, after, tokenizer):
+def test_a_photos_words_are_forced_in_unless_the_model_will_write_from_its_scenes(
+    plan, after, tokenizer, chat_tokenizer
+):
     cherry, table = (ids[0] for ids in tokenizer([" cherry", " table"]).input_ids)
-    planner = plan(tiny.album(1), captioner=lambda images: ["Something red."], **LOOSE)
-    told, bare = (after(planner, " saw a", prompt) for prompt in (planner.prompt(), "Something red."))
+    chat, base = (
+        plan(tiny.album(1), tokenizer=each, captioner=lambda images: ["Something red."], **LOOSE)
+        for each in (chat_tokenizer, tokenizer)
+    )
+    told = after(chat, " saw a", chat.prompt())
     assert told[cherry] == told[table]
-    assert bare[cherry] > bare[table] + 1
+    for scores in (after(chat, " saw a", "Something red."), after(base, " saw a", base.prompt())):
+        assert scores[cherry] > scores[table] + 1
+
+
+def test_inventions_can_be_given_a_cost_in_a_prompt_of_the_users_own(plan, after, tokenizer):
+    table, two = (ids[0] for ids in tokenizer([" table", "2"]).input_ids)
+    planner = plan(tiny.album(1), invention_penalty=7, lexicon=False, **LOOSE)
+    costs = [after(planner, " saw", prompt)[[table, two]].diff().item() for prompt in ("We", "In 2012 we")]
+    assert costs == pytest.approx([-7, 0])
 
 
 def test_a_relative_a_name_or_a_number_has_a_cost_unless_the_owner_gave_it(plan, after, chat_tokenizer, tokenizer):

@@ -27,10 +27,9 @@ class Inventions:
     invention_penalty: float = 0.0
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
-        if state.prompt.holds == "scenes":
-            yield _not_given(state.table, _RELATIVE, state.prompt.given), -self.invention_penalty
-            if state.sentence.strip() and not state.sentence.strip().isdigit():
-                yield _not_given(state.table, _NAME_OR_NUMBER, state.prompt.given), -self.invention_penalty
+        yield _not_given(state.table, _RELATIVE, state.prompt.given), -self.invention_penalty
+        if state.sentence.strip() and not state.sentence.strip().isdigit():
+            yield _not_given(state.table, _NAME_OR_NUMBER, state.prompt.given), -self.invention_penalty
 
 
 @lru_cache(64)
