@@ -84,7 +84,7 @@ class TokenTable:
 
     def _decode_each(self, tokenizer: PreTrainedTokenizerBase) -> list[str]:
         if backend := getattr(tokenizer, "backend_tokenizer", None):  # `batch_decode` loops in Python.
-            pairs = [[self._anchor, token] for token in range(self.size)]
+            pairs = [(self._anchor, token) for token in range(self.size)]  # Lists would keep the collector busy.
             return backend.decode_batch(pairs, skip_special_tokens=False)
         return [self._decode(tokenizer, [token]) for token in range(self.size)]
 
