@@ -10,7 +10,7 @@ from workspace import System, Workspace, arguments
 from hf_visual_logits.data.stories import read_stories
 
 METRICS = "bleu,meteor,rouge_l,cider,match,perplexity,repeat,distinct,photos"
-KEYS = ("meteor", "bleu1", "bleu4", "rouge_l", "cider", "match", "perplexity", "repeat", "distinct2", "photo_order")
+KEYS = ("meteor", "bleu1", "bleu4", "rouge_l", "cider", "match", "perplexity", "repeat", "distinct2", "photo_score")
 TESTED = ("cider", "match")
 
 # Only the count of sentences is kept, so that every system tells as much.

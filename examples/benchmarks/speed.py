@@ -1,7 +1,7 @@
 """Time, as ratios within one run. Run it with nothing else running."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -97,8 +97,8 @@ def paper_against_plain_method(clock: Clock, album: Photos) -> Row:
     return faster(f"`paper` with CLIP ViT-B/32, {tokens}, against the plain method", seconds, slow)
 
 
-PARTS: dict[str, Callable[[Clock, list[Photos]], list[Row]]] = {
-    "tokens": lambda clock, albums: [per_token(clock, albums, *way) for way in product(PRESETS, (True, False))],
+PARTS: dict[str, Callable[[Clock, list[Photos]], Iterable[Row]]] = {
+    "tokens": lambda clock, albums: (per_token(clock, albums, *way) for way in product(PRESETS, (True, False))),
     "batch": lambda clock, albums: [batch_against_singles(clock, albums)],
     "plain": lambda clock, albums: [default_against_plain_method(clock, albums[0])],
     "paper": lambda clock, albums: [paper_against_plain_method(clock, albums[0])],
@@ -107,7 +107,7 @@ PARTS: dict[str, Callable[[Clock, list[Photos]], list[Row]]] = {
 
 def compare(clock: Clock, albums: list[Photos], parts: list[str]) -> None:
     clock.steered([albums[0][:2]], "default", cues=False)  # The lexicon and the token tables are made once.
-    rows = [row for part in parts for row in PARTS[part](clock, albums)]
+    rows = (row for part in parts for row in PARTS[part](clock, albums))
     print_table([f"{clock.model.device}, {clock.model.dtype}", "time", "baseline", "ratio"], rows)
 
 

@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ _SHARES = ("match", "repeat", "photo_order", "reward")
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print()
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
