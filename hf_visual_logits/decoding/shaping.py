@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 # Tokens, and what is added to their log-probabilities: one amount for all, or one for each.
 Bonus = tuple[Tensor | Sequence[int], Tensor | float]
-LAST_RESORT = -20.0  # A cost, not a ban, so that some token is always left.
 
 
 @runtime_checkable
