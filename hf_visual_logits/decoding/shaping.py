@@ -34,5 +34,5 @@ def add_bonuses(scores: Tensor, terms: Sequence[Sequence[Term]], states: Sequenc
         end = 0
         for tokens, amount in row:
             where = index, slice(end, end := end + len(tokens))
-            places[where], amounts[where] = tokens, amount
+            places[where], amounts[where] = np.asarray(tokens), np.asarray(amount)
     return scores.scatter_add_(1, *(torch.from_numpy(part).to(scores.device) for part in (places, amounts)))
