@@ -10,7 +10,7 @@ import torch
 import transformers
 
 _TITLES = {"bleu1": "BLEU-1", "bleu4": "BLEU-4", "meteor": "METEOR", "rouge_l": "ROUGE-L", "cider": "CIDEr"}
-_SHARES = ("match", "repeat", "photo_order", "reward")
+_SHARES = ("match", "repeat", "reward")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
