@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .telling.storyteller import Storyteller
     from .training.arel import ARELTrainer, ARELTrainingArguments
     from .training.contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
+    from .training.corrections import CorrectionTrainer, CorrectionTrainingArguments
     from .training.losses import contrastive_loss
 
 __version__ = version("hf-visual-logits")
@@ -26,6 +27,8 @@ __all__ = [
     "ARELTrainingArguments",
     "ContrastiveTrainer",
     "ContrastiveTrainingArguments",
+    "CorrectionTrainer",
+    "CorrectionTrainingArguments",
     "PhotoEmbedding",
     "RewardModel",
     "Scorer",
@@ -46,6 +49,8 @@ _MODULES = {
     "ARELTrainingArguments": ".training.arel",
     "ContrastiveTrainer": ".training.contrastive",
     "ContrastiveTrainingArguments": ".training.contrastive",
+    "CorrectionTrainer": ".training.corrections",
+    "CorrectionTrainingArguments": ".training.corrections",
     "PhotoEmbedding": ".data.photos",
     "RewardModel": ".scoring.reward",
     "Scorer": ".scoring.scorer",

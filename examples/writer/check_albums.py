@@ -14,7 +14,8 @@ Parts = dict[str, str]  # a scene's phrase of each kind
 
 _SAID = [phrase for phrase in read_vocabulary() if not phrase.silent]
 _WHO, _DOING, _THINGS, _PLACES, _OCCASIONS = (
-    {phrase.text for phrase in _SAID if phrase.kind == kind} for kind in ("who", "doing", "things", "places", "occasions")
+    {phrase.text for phrase in _SAID if phrase.kind == kind}
+    for kind in ("who", "doing", "things", "places", "occasions")
 )
 _SUBJECTS = {
     f"{who} {doing}".strip(): {"who": who, "doing": doing} for who, doing in product({"", *_WHO}, {"", *_DOING})
@@ -37,7 +38,10 @@ def rates(albums: Sequence[list[Parts]], occasions: Sequence[str | None]) -> dic
         return max(Counter(filter(None, values)).values(), default=0) > 1
 
     return {
-        **{f"scenes with a {kind}": mean(kind in scene for scene in scenes) for kind in ("who", "doing", "thing", "place")},
+        **{
+            f"scenes with a {kind}": mean(kind in scene for scene in scenes)
+            for kind in ("who", "doing", "thing", "place")
+        },
         "scenes of one part or none": mean(len(scene) < 2 for scene in scenes),
         "scenes of three parts or more": mean(len(scene) > 2 for scene in scenes),
         "albums with an occasion": mean(map(bool, occasions)),

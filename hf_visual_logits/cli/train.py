@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("corpora", nargs="+", metavar="CORPUS", help="a file or folder of stories, a hub data set, or an albums file")
     add("--output", type=Path, required=True, metavar="DIR")
     add("--overwrite", action="store_true", help="replace a model or a run that DIR already holds")
-    add("--model", default="openai-community/gpt2", help="the model to start from (default: %(default)s)")
+    add("--model", default="openai-community/gpt2", help="the model or adapter to start from (default: %(default)s)")
     add("--objective", default="contrastive", choices=["contrastive", "mle", "arel", "gan", "metric"])
 
     add = parser.add_argument_group("rewards, for the objectives arel, gan and metric").add_argument
@@ -49,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--lora-layers", type=count, metavar="N", help="adapt only the upper N layers, which is quicker")
     add("--adapter", action="store_true", help="save the LoRA alone, in place of a merged model")
     add("--contrastive-weight", type=float, metavar="WEIGHT", help="(default: 1, or 0 with another objective)")
+    add("--preference-weight", type=float, metavar="WEIGHT", help="against rejected sentences (default: 0.01)")
+    add("--eight-bit", action="store_true", help="round a LoRA's frozen weights, for a CPU without bfloat16")
     add("--freeze-embeddings", action="store_true", help="saves time and memory in a short run")
     add("--dropout", action=argparse.BooleanOptionalAction, default=True, help="a single epoch needs none")
     add("--gradient-checkpointing", action="store_true")

@@ -1,11 +1,14 @@
 """A corpus of scenes: albums as a scene reader sees them, each with its story, and single scenes with captions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from .sentences import split_sentences
 from .text_files import fold_keys, read_json, read_texts
+
+_STORY_KEYS = ("sentences", "story", "text")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,11 @@ class SceneStory:
 
 
 @dataclass(frozen=True)
+class CorrectedStory(SceneStory):
+    rejected: tuple[str, ...] = ()  # the sentences before they were corrected
+
+
+@dataclass(frozen=True)
 class SceneCaption:
     scene: str
     caption: str
@@ -28,7 +36,7 @@ class SceneCaption:
 def is_scene_row(row: Mapping[str, Any]) -> bool:
     """A `Dataset` of both kinds of row fills each row's missing columns with None."""
     given = {key for key, value in row.items() if value is not None}
-    return {"scenes", "sentences"} <= given or {"scene", "caption"} <= given
+    return "scenes" in given or {"scene", "caption"} <= given
 
 
 def is_scene_corpus(path: Path) -> bool:
@@ -41,31 +49,44 @@ def read_scene_corpus(path: Path) -> list[SceneStory | SceneCaption]:
 
 
 def parse_scene_row(row: Mapping[str, Any], where: str) -> SceneStory | SceneCaption:
-    if not is_scene_row(row):
-        found = ", ".join(map(repr, row))
+    given = [key for key, value in row.items() if value is not None]
+    if "scenes" in given and (told := next((key for key in _STORY_KEYS if key in given), None)):
+        story = _story(row, told, where)
+        return _corrected(story, row, where) if "rejected" in given else story
+    if not {"scene", "caption"} <= {*given}:
+        found = ", ".join(map(repr, given))
         raise ValueError(f'{where}: expected "scenes" and "sentences", or "scene" and "caption"; found {found}')
-    if row.get("scenes") is not None and row.get("sentences") is not None:
-        return _story(row, where)
     scene, caption = _text(row, "scene", where), _text(row, "caption", where)
     if not caption:
         raise ValueError(f'{where}: "caption" is empty')
     return SceneCaption(scene or "", caption)
 
 
-def _story(row: Mapping[str, Any], where: str) -> SceneStory:
-    scenes, sentences = (
-        tuple(" ".join(text.split()) for text in read_texts(row[key], key, where)) for key in ("scenes", "sentences")
-    )
-    if len(scenes) != len(sentences):
-        raise ValueError(f"{where}: {len(scenes)} scenes, but {len(sentences)} sentences; each scene needs one")
-    if not sentences or not all(sentences):
-        raise ValueError(f'{where}: "sentences" is empty or holds an empty sentence')
+def _story(row: Mapping[str, Any], told: str, where: str) -> SceneStory:
+    scenes = tuple(" ".join(text.split()) for text in read_texts(row["scenes"], "scenes", where))
+    sentences = _sentences(row, told, len(scenes), where)
     if not isinstance(row.get("continues"), bool | None):
         raise ValueError(f'{where}: "continues" must be true or false, found {row["continues"]!r}')
     texts = {key: _text(row, key, where) for key in ("occasion", "instruction", "opening", "title")}
     if not sentences[0].startswith(texts["opening"] or ""):
         raise ValueError(f"{where}: the first sentence does not begin with the opening {texts['opening']!r}")
     return SceneStory(scenes, sentences, continues=bool(row.get("continues")), **texts)
+
+
+def _corrected(story: SceneStory, row: Mapping[str, Any], where: str) -> SceneStory:
+    rejected = _sentences(row, "rejected", len(story.scenes), where)
+    return story if rejected == story.sentences else CorrectedStory(**asdict(story), rejected=rejected)
+
+
+def _sentences(row: Mapping[str, Any], key: str, scenes: int, where: str) -> tuple[str, ...]:
+    """A story is its sentences, as a list or as one text."""
+    texts = split_sentences(row[key]) if isinstance(row[key], str) else read_texts(row[key], key, where)
+    sentences = tuple(" ".join(text.split()) for text in texts)
+    if len(sentences) != scenes:
+        raise ValueError(f'{where}: {scenes} scenes, but {len(sentences)} sentences in "{key}"; each scene needs one')
+    if not sentences or not all(sentences):
+        raise ValueError(f'{where}: "{key}" is empty or holds an empty sentence')
+    return sentences
 
 
 def _text(row: Mapping[str, Any], key: str, where: str) -> str | None:

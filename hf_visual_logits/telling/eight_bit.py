@@ -1,8 +1,12 @@
-"""Running a writer on a CPU with 8-bit weights, which it reads four times as fast as 32-bit ones."""
+"""Running and training a writer on a CPU with 8-bit weights, which it reads four times as fast as 32-bit ones."""
 
 import math
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -16,10 +20,22 @@ _LARGEST = torch.iinfo(torch.int8).max
 
 
 def has_eight_bit(device: torch.device) -> bool:
-    """The kernels are those of torch's x86 builds. Torch has deprecated them, and its newer ones need AVX-512."""
-    backend = getattr(torch.backends, "quantized", None)
-    has_kernels = hasattr(torch, "quantize_per_tensor") and "fbgemm" in getattr(backend, "supported_engines", ())
-    return device.type == "cpu" and has_kernels
+    """Torch has deprecated these kernels, but its newer ones need AVX-512."""
+    return device.type == "cpu" and _choose_engine()
+
+
+@cache
+def _choose_engine() -> bool:
+    """Selects the first of torch's engines that multiplies rightly. A build may list one that it cannot run."""
+    weight = torch.linspace(-1, 1, 4 * _MIXED_CHANNELS).view(4, -1)
+    with suppress(AttributeError, ImportError):  # from a release that has removed them
+        backend = torch.backends.quantized
+        for engine in dict.fromkeys([backend.engine, *backend.supported_engines]):
+            with suppress(RuntimeError):
+                backend.engine = engine
+                if torch.allclose(EightBitLinear(weight)(weight), weight @ weight.T, rtol=0.05):
+                    return True
+    return False
 
 
 class EightBitLinear(nn.Module):
@@ -48,12 +64,25 @@ class EightBitLinear(nn.Module):
                 rounded[rows], self._scales[rows] = self._normalised(weight[rows].detach())
             kernel = Linear(1, 1, bias_=False)  # At its full size, it would first pack weights of its own.
             kernel.set_weight_bias(rounded, None)
-        self._multiply = kernel.forward  # As a submodule, it would be unpacked for every `state_dict()`.
+        # As a submodule, the kernel would be unpacked for every `state_dict()`.
+        self._multiply, self._rounded = kernel.forward, kernel.weight
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows, scales = self._normalised(inputs.detach().flatten(0, -2))
-        outputs = self._multiply(torch.cat([rows, self._whole_range]))[:-1].mul_(scales).mul_(self._scales.T)
+        rows = inputs.flatten(0, -2)
+        outputs = _Product.apply(rows, self) if rows.requires_grad else self.product(rows)
         return (outputs if self._bias is None else outputs + self._bias).unflatten(0, inputs.shape[:-1])
+
+    def product(self, rows: Tensor) -> Tensor:
+        """[rows, outputs], without the bias."""
+        rows, scales = self._normalised(rows)
+        return self._multiply(torch.cat([rows, self._whole_range]))[:-1].mul_(scales).mul_(self._scales.T)
+
+    @cached_property
+    def transposed_product(self) -> Callable[[Tensor], Tensor]:
+        """For the backward pass. It takes as much memory again, so only a layer that a gradient reaches has one."""
+        rotated = self._rounded().dequantize().mul_(self._scales)
+        weight = (rotated.view(-1, len(self._rotation)) @ self._rotation.T).view(rotated.shape)
+        return EightBitLinear(weight.T).product
 
     def _normalised(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The rows rotated and brought between -1 and 1, and what each was divided by."""
@@ -62,7 +91,20 @@ class EightBitLinear(nn.Module):
         return rotated.div_(scales), scales
 
 
-def to_eight_bit(model: PreTrainedModel, base_weights: Path | None) -> None:
+class _Product(torch.autograd.Function):
+    """The gradient is that of the exact product, rounded in the same way. The weights are frozen, and get none."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, layer: EightBitLinear) -> Tensor:
+        ctx.layer = layer
+        return layer.product(rows)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return ctx.layer.transposed_product(gradient), None
+
+
+def to_eight_bit(model: PreTrainedModel, base_weights: Path | None = None) -> None:
     """Rounds the linear layers of the base. The adapter and all else are left in float32."""
     for name, layer in list(model.named_modules()):
         if isinstance(layer, nn.Linear) and "lora_" not in name:

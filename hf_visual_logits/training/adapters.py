@@ -19,12 +19,12 @@ def with_lora(model: PreTrainedModel, rank: int, layers: int | None) -> PeftMode
     return get_peft_model(model, config)
 
 
-def save_adapter(model: PeftModel, weights: dict[str, Tensor], folder: Path, base: str) -> None:
+def save_adapter(model: PeftModel, weights: dict[str, Tensor], folder: Path) -> None:
     """In float16, and without the model card that PEFT's own `save_pretrained` adds."""
     halved = {name: weight.half().contiguous() for name, weight in weights.items()}
     save_file(halved, folder / SAFETENSORS_WEIGHTS_NAME, metadata={"format": "pt"})
     config = copy(model.active_peft_config)
-    config.base_model_name_or_path, config.inference_mode = base, True
+    config.inference_mode = True
     config.save_pretrained(str(folder))
 
 

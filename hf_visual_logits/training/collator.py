@@ -42,7 +42,11 @@ class StoryCollator(TrainerCallback):
         self.epoch = int(state.epoch or 0)
 
     def __call__(self, rows: Sequence[Row]) -> dict[str, Tensor]:
-        return self.pad([self._from_ids(row) if "input_ids" in row else self._from_text(row) for row in rows])
+        return self.pad(list(map(self.example, rows)))
+
+    def example(self, row: Row) -> tuple[list[int], list[int]]:
+        """Token ids and labels."""
+        return self._from_ids(row) if "input_ids" in row else self._from_text(row)
 
     def cues(self, sentences: Sequence[str]) -> list[list[str]] | None:
         """New in each epoch, yet the same in any process, batch or resumed run."""

@@ -57,11 +57,11 @@ class ContrastiveTrainer(StoryTrainer):
             # A count would leave a slice, for which torch copies a frozen output layer once for each row.
             kept = torch.arange(first, story.shape[1], device=story.device)
             inputs |= {"labels": inputs["labels"][:, kept], "logits_to_keep": kept}
-        loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
-        self.note_likelihood(loss, int(story[:, 1:].sum()), num_items_in_batch)
+        loss, outputs = self.loss_of_tokens(model, inputs, story, num_items_in_batch)
 
         if needs_hidden:
-            hidden = outputs["hidden_states"][-1]
+            told = story.any(1)
+            hidden, story = outputs["hidden_states"][-1][told], story[told]
             contrastive = contrastive_loss(hidden, story, self.args.margin)
             share = self.share_of_step(len(story), num_items_in_batch)
             loss = loss + self.args.contrastive_weight * share * contrastive
@@ -71,8 +71,18 @@ class ContrastiveTrainer(StoryTrainer):
         # Evaluation gathers whatever is returned, so the hidden states stay behind.
         return (loss, {"loss": loss, "logits": outputs["logits"]}) if return_outputs else loss
 
+    def loss_of_tokens(
+        self, model: nn.Module, inputs: dict[str, Any], story: Tensor, num_items_in_batch: Any
+    ) -> tuple[Tensor, Any]:
+        """The part of the loss that comes from the logits, and the outputs of the model's one pass."""
+        loss, outputs = super().compute_loss(model, inputs, True, num_items_in_batch)
+        self.note_likelihood(loss, int(story[:, 1:].sum()), num_items_in_batch)
+        return loss, outputs
+
     @cached_property
     def _can_skip_logits(self) -> bool:
+        if self.args.n_gpu > 1:  # DataParallel would give each GPU a part of the places to keep.
+            return False
         model = self.model
         if isinstance(model, PeftModel) and not model.active_peft_config.is_prompt_learning:
             model = model.get_base_model()

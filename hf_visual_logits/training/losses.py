@@ -1,8 +1,8 @@
-"""The contrastive loss (Eq 6 and 7), and the self-similarity that it lowers."""
+"""The contrastive loss (Eq 6 and 7), the self-similarity that it lowers, and the margins of a preference loss."""
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import cross_entropy, normalize
 
 
 def contrastive_loss(hidden_states: Tensor, attention_mask: Tensor, margin: float = 0.5) -> Tensor:
@@ -20,6 +20,19 @@ def contrastive_loss(hidden_states: Tensor, attention_mask: Tensor, margin: floa
 def self_similarity(hidden_states: Tensor, attention_mask: Tensor) -> Tensor:
     """[stories]: the mean cosine between different tokens of each story."""
     return _mean_over_pairs(*_token_pairs(hidden_states, attention_mask))
+
+
+def preference_margins(logits: Tensor, tokens: Tensor, sides: Tensor) -> Tensor:
+    """[pairs]: by how many nats each pair's corrected sentence is likelier than the one that it replaced.
+
+    Args:
+        logits: [rows, tokens, vocabulary], each for the token at its own place.
+        tokens: [rows, tokens].
+        sides: [rows, tokens]: n for a token of the nth corrected sentence, -n for one of the replaced, and else 0.
+    """
+    paired = sides != 0
+    log_p = -cross_entropy(logits[paired].float(), tokens[paired], reduction="none")
+    return log_p.new_zeros(int(sides.abs().max())).index_add(0, sides[paired].abs() - 1, sides[paired].sign() * log_p)
 
 
 def _token_pairs(hidden_states: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..data.albums import Album, is_albums_file, read_albums, with_whole_photos
 from ..data.corpora import corpus_files, read_corpus
-from ..data.scene_corpus import SceneCaption, SceneStory, is_scene_corpus, read_scene_corpus
+from ..data.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_scene_corpus, read_scene_corpus
 from ..data.sentences import count_words
 from .recipe import Recipe
 from .scene_sets import scene_sets
@@ -21,9 +21,12 @@ Material = list[Any]  # All lists of sentences, all albums, or all scene stories
 def read_material(corpora: list[str], recipe: Recipe, story_per: str | None) -> Material:
     sources = [file for corpus in corpora for file in corpus_files(corpus)]
     paths = list(map(Path, sources))
-    if any(scenes := list(map(is_scene_corpus, paths))):
-        if recipe.objective != "contrastive" or recipe.words or recipe.column:
-            raise ValueError("a corpus of scenes is for the objective contrastive, without --words or --column")
+    if not recipe.column and any(scenes := list(map(is_scene_corpus, paths))):
+        if recipe.objective != "contrastive" or recipe.words:
+            raise ValueError(
+                "a corpus of scenes is for the objective contrastive, without --words; "
+                "to train on its stories alone, name their --column"
+            )
         if not all(scenes):
             raise ValueError(f"{sources[scenes.index(False)]} has no scenes, so it cannot join a corpus that has")
         return [entry for path in paths for entry in read_scene_corpus(path)]
@@ -39,6 +42,10 @@ def read_material(corpora: list[str], recipe: Recipe, story_per: str | None) -> 
     if not kept:
         raise ValueError(f"none of the {len(stories)} stories has {fewest} to {most} words")
     return kept
+
+
+def has_corrections(material: Material) -> bool:
+    return any(isinstance(entry, CorrectedStory) for entry in material)
 
 
 def is_scenes(material: Material) -> bool:

@@ -33,10 +33,8 @@ class Recipe:
     contrastive_weight: float | None = None
     lora_layers: int | None = None
     adapter: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.lora and (self.adapter or self.lora_layers):
-            raise ValueError("--adapter and --lora-layers need --lora")
+    preference_weight: float | None = None
+    eight_bit: bool = False
 
     def differences(self, recorded: dict[str, Any]) -> list[str]:
         """An option that is newer than the record counts as left at its default."""
@@ -60,8 +58,9 @@ class Recipe:
             "report_to": "none",
             "disable_tqdm": False,
         }
-        if self.contrastive_weight is not None:
-            arguments["contrastive_weight"] = self.contrastive_weight
+        for name in ("contrastive_weight", "preference_weight"):
+            if (weight := getattr(self, name)) is not None:
+                arguments[name] = weight
         of_rewards = (
             () if self.objective == "contrastive" else ("objective", "metric", "negatives", "reward_warmup_steps")
         )

@@ -12,16 +12,19 @@ import torch
 from transformers import set_seed
 
 from ..data.defaults import DEFAULT_SCORER
-from ..scoring.placement import choose_dtype, has_bfloat16
+from ..scoring.placement import has_bfloat16
 from .arel import ARELTrainer
 from .contrastive import ContrastiveTrainer
-from .material import Material, data_sets, is_scenes, read_material
+from .corrections import CorrectionTrainer
+from .material import Material, data_sets, has_corrections, is_scenes, read_material
 from .processes import on_main_process, training_device
 from .recipe import Recipe
 from .run_folder import RunFolder
 from .story_trainer import StoryTrainer
 from .time_limit import TimeLimit
 from .trainable import save_trained, trainable_model
+
+_VALIDATED = ("self_similarity", "corrections_preferred")
 
 
 def train(
@@ -80,17 +83,20 @@ def _check_same_run(earlier: dict[str, Any], recipe: Recipe, digest: str, output
 
 def _trainer(material: Material, recipe: Recipe, device: torch.device, checkpoints: dict[str, Any]) -> StoryTrainer:
     set_seed(recipe.seed)
-    model, tokenizer = trainable_model(recipe, choose_dtype(None, device) if recipe.lora else torch.float32)
+    if recipe.preference_weight is not None and not has_corrections(material):
+        raise ValueError('--preference-weight needs a corpus whose rows have "rejected" sentences')
+    model, tokenizer = trainable_model(recipe, device)
     arguments = {
         **recipe.arguments(),
         **checkpoints,
-        "bf16": has_bfloat16(device),
+        "bf16": has_bfloat16(device) and not recipe.eight_bit,
         "fp16": model.dtype == torch.float16,  # A family that overflows in it has been loaded in float32.
         "use_cpu": device.type == "cpu",
     }
     if is_scenes(material):
         arguments |= {"cues": False, "train_sampling_strategy": "sequential"}
-    trainer_class = ContrastiveTrainer if recipe.objective == "contrastive" else ARELTrainer
+    of_objective = ContrastiveTrainer if recipe.objective == "contrastive" else ARELTrainer
+    trainer_class = CorrectionTrainer if has_corrections(material) else of_objective
     args = trainer_class.arguments_class(**arguments)
     training, validation = data_sets(material, recipe, tokenizer)
     return trainer_class(
@@ -119,5 +125,5 @@ def _validate(trainer: StoryTrainer) -> dict[str, float]:
     metrics = trainer.evaluate()
     return {
         "perplexity": math.exp(metrics["eval_likelihood_loss"]),
-        "self_similarity": metrics["eval_self_similarity"],
+        **{name: metrics[key] for name in _VALIDATED if (key := f"eval_{name}") in metrics},
     }

@@ -7,6 +7,7 @@ from random import Random
 from datasets import Dataset
 from transformers import PreTrainedTokenizerBase
 
+from ..data.prefixes import shared_length
 from ..data.scene_corpus import SceneCaption, SceneStory
 from .lessons import Lesson, main_lesson, varied_lessons
 
@@ -34,7 +35,11 @@ def scene_sets(
 
 
 def _by_length(lessons: list[Lesson], tokenizer: PreTrainedTokenizerBase) -> list[Lesson]:
-    return sorted(lessons, key=lambda lesson: len(lesson.encode(tokenizer)[0]))
+    def length(lesson: Lesson) -> int:
+        pairs = lesson.encode_pairs(tokenizer)
+        return len(lesson.encode(tokenizer)[0]) + sum(len(pair[1]) - shared_length(*pair) for pair in pairs)
+
+    return sorted(lessons, key=length)
 
 
 def _in_mixed_batches(by_length: list[Lesson], size: int, random: Random) -> list[Lesson]:

@@ -20,7 +20,7 @@ from ..scoring.lexicon import load_lexicon
 from ..scoring.loading import as_scorer
 from ..scoring.scorer import Scorer
 from ..scoring.word_list import WordSource
-from .collator import StoryCollator, story_sentences
+from .collator import IGNORED, StoryCollator, story_sentences
 from .cue_noise import CueNoise
 from .lessons import lesson_in
 
@@ -122,7 +122,7 @@ class StoryTrainer(Trainer):
     def get_batch_samples(self, *args: Any, **kwargs: Any) -> tuple[list[Any], Any]:
         batches, tokens = super().get_batch_samples(*args, **kwargs)
         if batches:
-            stories = batches[0]["input_ids"].new_tensor([sum(len(batch["input_ids"]) for batch in batches)])
+            stories = torch.stack([(batch["labels"] != IGNORED).any(1).sum() for batch in batches]).sum(0, keepdim=True)
             self._stories_in_step = int(self.accelerator.reduce(stories.to(self.args.device), "sum"))
         return batches, tokens
 

@@ -5,33 +5,62 @@ from typing import Any
 
 import torch
 from peft import PeftModel, get_peft_model_state_dict, set_peft_model_state_dict
-from peft.utils import CONFIG_NAME as ADAPTER_CONFIG
 from torch import Tensor
 from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..decoding.language_model import load_language_model
+from ..decoding.language_model import base_of_adapter, load_language_model
 from ..scoring.loading import explaining_failure
+from ..scoring.placement import DType, choose_dtype
 from ..scoring.reward import SUBFOLDER
+from ..telling.eight_bit import has_eight_bit, to_eight_bit
+from ..telling.loading import source_of
 from .adapters import save_adapter, with_lora
 from .recipe import Recipe
 from .story_trainer import StoryTrainer
 
 
-def trainable_model(recipe: Recipe, dtype: torch.dtype) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """A LoRA's own weights are float32, whatever `dtype` is."""
-    if (Path(recipe.model) / ADAPTER_CONFIG).is_file():
-        raise ValueError(f"{recipe.model} is an adapter; start from its base, or from a model saved without --adapter")
+def trainable_model(recipe: Recipe, device: torch.device) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """The weights that learn are float32. Those that are frozen under a LoRA are in whatever is quickest."""
+    adapter = _adapter_to_go_on_with(recipe)
+    if not (adapter or recipe.lora):
+        if recipe.adapter or recipe.lora_layers or recipe.eight_bit:
+            raise ValueError("--adapter, --lora-layers and --eight-bit need --lora")
+        return _loaded(recipe, torch.float32)
+    if not recipe.eight_bit:
+        return _loaded(recipe, choose_dtype(None, device))
+    if not has_eight_bit(device):
+        raise ValueError(f"--eight-bit needs a CPU with torch's 8-bit kernels, and this run is on {device}")
+    model, tokenizer = _loaded(recipe, "auto")
+    to_eight_bit(model)
+    return model, tokenizer
+
+
+def _adapter_to_go_on_with(recipe: Recipe) -> tuple[str, dict[str, Any]] | None:
+    """Where `--model` is an adapter, its base and the options for the Hub."""
     with explaining_failure("model", recipe.model):
-        config = AutoConfig.from_pretrained(recipe.model)
+        adapter = base_of_adapter(source_of(recipe.model), {})
+    if adapter and (recipe.lora or recipe.lora_layers):
+        raise ValueError(f"{recipe.model} is an adapter, which keeps its rank and layers; leave out --lora")
+    return adapter
+
+
+def _loaded(recipe: Recipe, dtype: DType) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    adapter = _adapter_to_go_on_with(recipe)
+    name, hub = adapter or (recipe.model, {})
+    with explaining_failure("model", name):
+        config = AutoConfig.from_pretrained(name, **hub)
     if getattr(config, "activation_function", None) == "gelu_new":
         config.activation_function = "gelu_pytorch_tanh"  # The same function, in one kernel instead of eight.
-    base, tokenizer = load_language_model(recipe.model, config=config, dtype=dtype)
+    base, tokenizer = load_language_model(name, config=config, dtype=dtype, **hub)
     for module in base.modules():
         if isinstance(module, torch.nn.Dropout) and not recipe.dropout:
             module.p = 0.0
     if recipe.freeze_embeddings:
         base.get_input_embeddings().requires_grad_(False)
-    model = with_lora(base, recipe.lora, recipe.lora_layers) if recipe.lora else base
+    if adapter:
+        model = PeftModel.from_pretrained(base, source_of(recipe.model), is_trainable=True)
+    else:
+        model = with_lora(base, recipe.lora, recipe.lora_layers) if recipe.lora else base
     if recipe.gradient_checkpointing:
         base.gradient_checkpointing_enable({"use_reentrant": False})
         base.disable_input_require_grads()  # It would carry the backward pass through the frozen layers.
@@ -42,9 +71,9 @@ def save_trained(trainer: StoryTrainer, weights: dict[str, Tensor], recipe: Reci
     """`weights` are the whole model's. Under FSDP, the trainer's model holds only this process's shards."""
     model = trainer.accelerator.unwrap_model(trainer.model)
     if recipe.adapter:
-        save_adapter(model, _adapter_weights(model, weights), folder, recipe.model)
-    elif recipe.lora:
-        if trainer.is_fsdp_enabled or model.dtype != torch.float32:
+        save_adapter(model, _adapter_weights(model, weights), folder)
+    elif isinstance(model, PeftModel):
+        if trainer.is_fsdp_enabled or recipe.eight_bit or model.dtype != torch.float32:
             model = _on_a_whole_base(model, weights, recipe)
         model.merge_and_unload().save_pretrained(folder)
     else:
@@ -58,7 +87,7 @@ def save_trained(trainer: StoryTrainer, weights: dict[str, Tensor], recipe: Reci
 
 def _on_a_whole_base(model: PeftModel, weights: dict[str, Tensor], recipe: Recipe) -> PeftModel:
     """The adapter on a new copy of the base, in float32. Merging in half precision would round much of it away."""
-    whole, _ = trainable_model(recipe, torch.float32)
+    whole, _ = _loaded(recipe, torch.float32)
     set_peft_model_state_dict(whole, _adapter_weights(model, weights))
     whole.get_base_model().generation_config = model.generation_config  # Trainer has added the tokenizer's end token.
     return whole

@@ -8,7 +8,7 @@ from hf_visual_logits import ContrastiveTrainer
 from hf_visual_logits.data.profile import ModelProfile, find_profile
 from hf_visual_logits.decoding.language_model import load_language_model
 from tests import tiny
-from tests.training.runs import SCENE_ROWS, assert_same_weights, interrupted_at
+from tests.training.runs import CORRECTED_ROWS, SCENE_ROWS, assert_same_weights, interrupted_at
 
 
 @pytest.fixture
@@ -54,8 +54,22 @@ def test_scenes_train_a_small_adapter_on_the_upper_layers(train, tmp_path, monke
     assert not adapted.equal(base)
 
 
-def test_a_run_on_scenes_resumes(train, tmp_path):
-    options = ["--steps", 4, "--save-steps", 2, "--batch-size", 2, "--accumulate", 2, "--lora", 2, "--adapter"]
+def test_corrections_teach_an_adapter_further_and_it_still_names_its_base(train, tmp_path):
+    train("--steps", 1, "--lora", 2, "--lora-layers", 1, "--adapter", output="first")
+    (tmp_path / "corpus/a.jsonl").write_text("\n".join(map(json.dumps, CORRECTED_ROWS)))
+    status, out, err = train("--model", tmp_path / "first", "--adapter", "--learning-rate", 1e-4, "--steps", 2)
+    assert status == 0 and "corrections-preferred" in out, err
+    first, second = (load_file(tmp_path / name / "adapter_model.safetensors") for name in ("first", "writer"))
+    moved = [float((second[name] - weights).abs().max()) for name, weights in first.items()]
+    assert 0 < min(moved) <= max(moved) < 1e-3  # Two steps of Adam. A new adapter would be much further off.
+    config = json.loads((tmp_path / "writer/adapter_config.json").read_text())
+    assert config["base_model_name_or_path"] == str(tmp_path / "base")
+    assert "keeps its rank" in train("--model", tmp_path / "first", "--lora", 4, output="other")[2]
+
+
+@pytest.mark.parametrize("more", [[], ["--eight-bit"]])
+def test_a_run_on_scenes_resumes(train, tmp_path, more):
+    options = ["--steps", 4, "--save-steps", 2, "--batch-size", 2, "--accumulate", 2, "--lora", 2, "--adapter", *more]
     with interrupted_at(3):
         assert train(*options)[0] == 130
     assert "checkpoint-2" in train(*options)[2]
@@ -67,6 +81,8 @@ def test_a_run_on_scenes_resumes(train, tmp_path):
     ("options", "cause"),
     [
         (["--adapter"], "need --lora"),
+        (["--eight-bit"], "need --lora"),
+        (["--preference-weight", 1], '"rejected"'),
         (["--lora", 2, "--lora-layers", 3], "only 2 layers"),
         (["--objective", "arel"], "objective contrastive"),
         (["--contrastive-weight", "nan"], "0 or more"),

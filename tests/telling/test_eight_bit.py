@@ -6,7 +6,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.telling import loading
+from hf_visual_logits.telling import eight_bit, loading
 from hf_visual_logits.telling.eight_bit import EightBitLinear, has_eight_bit
 from tests import tiny
 from tests.telling.scripted import WRITER
@@ -44,6 +44,37 @@ def test_a_row_does_not_depend_on_its_batch():
     torch.manual_seed(0)
     layer, rows = EightBitLinear(torch.randn(300, 64)), torch.randn(5, 64) * torch.tensor([[1, 0, 1e4, 1e-3, 1]]).T
     assert torch.allclose(layer(rows), torch.cat([layer(row[None]) for row in rows]), rtol=1e-5)
+
+
+def test_the_gradient_is_nearly_that_of_the_exact_layer():
+    torch.manual_seed(0)
+    linear, inputs, upstream = (
+        torch.nn.Linear(192, 128),
+        torch.randn(2, 3, 192, requires_grad=True),
+        torch.randn(2, 3, 128),
+    )
+    layers = EightBitLinear(linear.weight, linear.bias), linear
+    assert error(*(torch.autograd.grad(layer(inputs), inputs, upstream)[0] for layer in layers)) < 0.03
+
+
+@pytest.mark.parametrize("working", [*torch.backends.quantized.supported_engines, None])
+def test_an_engine_is_chosen_by_whether_it_runs_and_not_by_its_name(monkeypatch, request, working):
+    """Windows lists no fbgemm, and some Arm builds list engines that fail."""
+    backend, product = torch.backends.quantized, EightBitLinear.product
+
+    def only_one_works(self, rows):
+        if backend.engine != working:
+            raise RuntimeError("unknown architecture")
+        return product(self, rows)
+
+    request.addfinalizer(lambda engine=backend.engine: setattr(backend, "engine", engine))
+    monkeypatch.setattr(EightBitLinear, "product", only_one_works)
+    monkeypatch.setattr(eight_bit, "_choose_engine", eight_bit._choose_engine.__wrapped__)
+    assert has_eight_bit(torch.device("cpu")) == bool(working)
+    if working:
+        torch.manual_seed(0)
+        weight, rows = torch.randn(300, 128), torch.randn(5, 128)
+        assert backend.engine == working and error(EightBitLinear(weight)(rows), rows @ weight.T) < 0.03
 
 
 def test_the_rounded_writer_is_the_adapted_model_and_is_saved_whole(writer, clip_folder, tmp_path):

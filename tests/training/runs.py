@@ -5,7 +5,7 @@ from unittest.mock import patch
 import torch
 from datasets import Dataset
 
-from hf_visual_logits import ARELTrainer, ContrastiveTrainer
+from hf_visual_logits import ARELTrainer, ContrastiveTrainer, CorrectionTrainer
 from tests import tiny
 
 UNEVEN = ["We saw it.", tiny.STORIES[0], f"{tiny.STORIES[20]} {tiny.STORIES[41]}", "It was near the house."]
@@ -17,11 +17,26 @@ SCENE_ROWS = [
     ),
     *({"scene": word, "caption": f"A {word}."} for word in tiny.WORDS),
 ]
+CORRECTED_ROWS = [
+    {
+        "scenes": ["nails", "a cat", "a sign"],
+        "sentences": ["We did our nails.", "The cat slept.", "We saw a sign."],
+        "rejected": ["We went to a salon.", "The cat slept.", "We saw home again."],
+    },
+    {"scenes": ["a dog"], "sentences": ["A dog came."], "rejected": ["My aunt came."]},
+    {"scenes": ["a bus", "a pier"], "sentences": ["We took a bus.", "It stopped."], "rejected": None},
+    {"scenes": ["a pier"], "sentences": ["It was long"], "rejected": ["It was long ago"]},
+]
 
 
 def contrastive(folder, model=None, rows=None, **options):
     options = {"max_steps": 1, "optim": "sgd", "learning_rate": 0.5, **options}
     return _trainer(ContrastiveTrainer, folder, model, rows or [{"text": text} for text in UNEVEN], options)
+
+
+def correction(folder, model=None, rows=None, **options):
+    options = {"max_steps": 1, "optim": "sgd", "learning_rate": 0.5, **options}
+    return _trainer(CorrectionTrainer, folder, model, rows or CORRECTED_ROWS, options)
 
 
 def arel(folder, model=None, rows=None, **options):

@@ -20,6 +20,11 @@ REST = "\n2. It was fun.\n3. A dog came."
     [
         (ROW | {"occasion": "a party"}, f"Occasion: a party\n{PHOTOS}Story:", f"\n1. At last we ate.{REST}"),
         (ROW | {"opening": "At last"}, f"{PHOTOS}Story:\n1. At last", f" we ate.{REST}"),
+        (
+            {"scenes": ROW["scenes"], "story": " ".join(ROW["sentences"])},
+            f"{PHOTOS}Story:",
+            f"\n1. At last we ate.{REST}",
+        ),
         (ROW | {"continues": True}, f"{PHOTOS}Story:\n1. At last we ate.", REST),
         ({"scene": "a dog", "caption": "A dog.", "scenes": None}, "Photo: a dog\nCaption:", " A dog."),
     ],
@@ -73,6 +78,8 @@ def test_batches_are_of_one_length_and_mixed_and_no_album_is_in_both_sets(tokeni
     ("change", "cause"),
     [
         ({"scenes": ["a cake"]}, "1 scenes, but 3 sentences"),
+        ({"rejected": ["Hi."]}, '3 scenes, but 1 sentences in "rejected"'),
+        ({"sentences": None, "story": "We ate. It was fun."}, '3 scenes, but 2 sentences in "story"'),
         ({"scenes": "a cake"}, '"scenes" must be a list of texts'),
         ({"sentences": ["Hi.", " ", "Bye."]}, "empty sentence"),
         ({"sentences": None}, 'expected "scenes" and "sentences"'),
