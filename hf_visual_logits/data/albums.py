@@ -1,4 +1,4 @@
-"""Albums files: our JSON Lines, VIST's story-in-sequence annotations, COCO's captions, or references by album."""
+"""Albums files: our JSON Lines, VIST's annotations, COCO's captions, an imagefolder's metadata, or references."""
 
 import hashlib
 from collections import defaultdict
@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from .coco import coco_photos, is_coco
-from .folders import PHOTO_SUFFIXES, list_photos
+from .file_names import PHOTO_SUFFIXES
+from .folders import list_photos, pictures_in
+from .imagefolder import imagefolder_as_albums, is_imagefolder, read_rows
 from .photos import load_photo
-from .takeout import sidecars_of
 from .text_files import fold_keys, read_json, read_texts, rows_by_id
 from .vist import is_vist, vist_stories
 
@@ -33,7 +34,9 @@ def read_albums(path: Path, images: Path | None = None) -> list[Album]:
     """`images` is the folder of a VIST or COCO file's photos. For our own format, it replaces the file's folder."""
     if images and not images.is_dir():
         raise ValueError(f"{images}: no such folder")
-    rows = read_json(path)
+    rows = read_rows(path)
+    if is_imagefolder(rows):
+        rows = imagefolder_as_albums(rows)
     if is_coco(rows):
         albums = _from_coco(rows[0][1], path, images)
     elif is_vist(rows):
@@ -47,8 +50,8 @@ def read_albums(path: Path, images: Path | None = None) -> list[Album]:
 
 def read_references(path: Path) -> list[Album]:
     """From `{album_id: [reference, ...]}`, or from any albums file."""
-    rows = read_json(path)
-    if len(rows) != 1 or is_coco(rows) or is_vist(rows) or "id" in fold_keys(rows[0][1]):
+    rows = read_rows(path)
+    if len(rows) != 1 or is_coco(rows) or is_vist(rows) or is_imagefolder(rows) or "id" in fold_keys(rows[0][1]):
         return [replace(album, images=()) for album in read_albums(path)]
     return [Album(id.strip(), references=_references(texts, id, str(path))) for id, texts in rows[0][1].items()]
 
@@ -64,7 +67,7 @@ def with_whole_photos(album: Album) -> Album:
     if not album.images:
         raise ValueError("it names no photos")
     if len(album.images) == 1 and album.images[0].is_dir():
-        raise ValueError(f"{album.images[0]}: no photos in this folder or its subfolders")
+        return with_whole_photos(replace(album, images=tuple(list_photos(album.images[0]))))  # This says why not.
     errors = []
     for sequence in (album.images, *album.other_sequences):
         try:
@@ -96,8 +99,8 @@ def _from_row(id: str, row: dict[str, Any], where: str, folder: Path) -> Album:
     descriptions: list[str | None] = []
     if len(paths) == 1 and paths[0].is_dir():
         with suppress(OSError, ValueError):  # The folder then stands for its photos, and fails this album alone.
-            paths = list_photos(paths[0])
-            descriptions = [sidecar.description for sidecar in sidecars_of(paths)]
+            pictures = pictures_in(paths[0])
+            paths, descriptions = [picture.path for picture in pictures], [picture.note for picture in pictures]
     given = {key: row[key] for key in (*_OWN_TEXTS, "notes") if row.get(key) not in (None, "", [], {})}
     options: dict[str, Any] = {key: given[key] for key in _OWN_TEXTS if isinstance(given.get(key), str)}
     notes = _notes(given.get("notes"), paths)

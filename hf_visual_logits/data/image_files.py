@@ -6,12 +6,12 @@ import zlib
 from contextlib import suppress
 from typing import IO
 
+from pi_heif import HeifImageFile
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
-from pillow_heif import HeifImageFile
 
 MAX_PIXELS = 250_000_000
 # What Pillow and its plugins raise for damaged pixels or metadata.

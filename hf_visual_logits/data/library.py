@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import groupby
 from pathlib import Path
 
-from .folders import list_photos
+from .folders import find_photos
 from .photo_times import Taken, times_taken
 from .prefixes import shared_length
-from .takeout import sidecars_of
+from .sifting import Sifted
+from .takeout import album_of
 
 Place = str | os.PathLike[str]
 
@@ -26,13 +27,15 @@ class LibraryPhoto:
     chapter: str  # its subfolder or its day; "" if it has neither
     note: str | None
     favourite: bool
+    is_dated: bool  # False if it has only its file's time
 
 
 @dataclass(frozen=True)
 class Library:
     photos: tuple[LibraryPhoto, ...]
     has_chapters: bool  # False if there is only one, or if the photos' order goes back and forth between them
-    remarks: tuple[str, ...]  # what the owner should know about the order, as sentences
+    remarks: tuple[str, ...]  # what the owner should know about what is left out and about the order, as sentences
+    left_out: dict[Path, str] = field(hash=False)  # every picture in the folders that is not among the photos, and why
 
 
 def read_library(places: Place | Sequence[Place], by_time: bool = False) -> Library:
@@ -40,37 +43,42 @@ def read_library(places: Place | Sequence[Place], by_time: bool = False) -> Libr
     given = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
     if not given:
         raise ValueError("an album needs at least one photo")
-    paths = [photo for place in given for photo in (list_photos(place) if place.is_dir() else [place])]
-    sidecars = sidecars_of(paths)
-    found = list(zip(paths, _names(paths, given), sidecars, times_taken(paths, sidecars), strict=True))
+    return library_of(find_photos(given), _namer(given), any(place.is_dir() for place in given), by_time)
+
+
+def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: bool, by_time: bool = False) -> Library:
+    """Subfolders are chapters only if the owner gave folders, as opposed to photos from here and there."""
+    pictures = sifted.photos
+    found = list(zip(pictures, [name_of(picture.path) for picture in pictures], times_taken(pictures), strict=True))
     if by_time:
         found.sort(key=lambda photo: photo[-1].time)
 
     times = [taken for *_, taken in found]
-    folders = _folders([name for _, name, *_ in found]) if any(place.is_dir() for place in given) else []
+    folders = _folders([name for _, name, _ in found]) if has_folders and found else []
     ways = [chapters for chapters in (folders, _days(times)) if len(set(chapters)) > 1]
     chapters = next(filter(in_runs, ways), ways[0] if ways else [""] * len(found))
     photos = tuple(
-        LibraryPhoto(path, name.as_posix(), chapter, sidecar.description, sidecar.favourite)
-        for (path, name, sidecar, _), chapter in zip(found, chapters, strict=True)
+        LibraryPhoto(picture.path, name.as_posix(), chapter, picture.note, picture.favourite, not taken.is_file_time)
+        for (picture, name, taken), chapter in zip(found, chapters, strict=True)
     )
-    remarks = _about_file_times(times) if by_time else []
+    remarks = sifted.remarks(name_of) + (_about_file_times(times) if by_time else [])
     if folders and not by_time and not in_runs(chapters):
         remarks.append("In the order of their names the photos' days are mixed. Order them by time to get chapters.")
-    return Library(photos, bool(ways) and in_runs(chapters), tuple(remarks))
+    return Library(photos, bool(ways) and in_runs(chapters), tuple(remarks), sifted.left_out)
 
 
-def _names(photos: list[Path], given: list[Path]) -> list[Path]:
+def _namer(given: list[Path]) -> Callable[[Path], Path]:
     try:
-        root = os.path.commonpath([(place if place.is_dir() else place.parent).absolute() for place in given])
+        root = Path(os.path.commonpath([(place if place.is_dir() else place.parent).absolute() for place in given]))
     except ValueError:  # They are on several drives.
-        return photos
-    return [photo.absolute().relative_to(root) for photo in photos]
+        return lambda photo: photo
+    return lambda photo: photo.absolute().relative_to(root)
 
 
 def _folders(names: list[Path]) -> list[str]:
     """Each photo's subfolder, without what all of them share, such as "Takeout/Google Photos"."""
-    folders = [tuple(part for part in name.parent.parts if not _CAMERA_FOLDER.fullmatch(part)) for name in names]
+    albums = (album_of(name.parent) for name in names)
+    folders = [tuple(part for part in album.parts if not _CAMERA_FOLDER.fullmatch(part)) for album in albums]
     shared = shared_length(*folders)
     return [" / ".join(folder[shared:]) for folder in folders]
 

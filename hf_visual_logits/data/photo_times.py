@@ -5,21 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from pathlib import Path
 
-from PIL import ExifTags, Image
+from .pictures import Picture
+from .written_times import since_1970
 
-from .image_files import UNREADABLE, exif_of, open_image
-from .takeout import Sidecar
-
-_Tag = ExifTags.Base
-_CLOCKS = (
-    (_Tag.DateTimeOriginal, _Tag.OffsetTimeOriginal),
-    (_Tag.DateTimeDigitized, _Tag.OffsetTimeDigitized),
-    (_Tag.DateTime, _Tag.OffsetTime),
-)
 _FARTHEST_ZONE, _ZONE_STEP = timedelta(hours=14), timedelta(minutes=15)
-_YEARS = range(1800, 9999)  # Outside these, a time is damaged, and shifting it between zones can overflow.
 
 
 @dataclass(frozen=True)
@@ -28,12 +18,12 @@ class Taken:
     is_file_time: bool  # The photo has no time of its own, and copying a file often changes this one.
 
 
-def times_taken(photos: Sequence[Path], sidecars: Sequence[Sidecar]) -> list[Taken]:
-    """From the sidecar, or else the EXIF data, or else the file.
+def times_taken(photos: Sequence[Picture]) -> list[Taken]:
+    """From Takeout's sidecar, or else the photo's metadata or name, or else the file.
 
     A time that names no zone gets that of the nearest photo that does, such as a phone's beside a camera's.
     """
-    recorded = [_recorded(photo, sidecar) for photo, sidecar in zip(photos, sidecars, strict=True)]
+    recorded = [_recorded(photo.own_time, photo.sidecar_time) for photo in photos]
     zoned = sorted((time for time, has_zone in recorded if time and has_zone), key=_on_the_clock)
     taken = []
     for photo, (time, has_zone) in zip(photos, recorded, strict=True):
@@ -45,38 +35,22 @@ def times_taken(photos: Sequence[Path], sidecars: Sequence[Sidecar]) -> list[Tak
     return taken
 
 
-def _recorded(photo: Path, sidecar: Sidecar) -> tuple[datetime | None, bool]:
+def _recorded(clock: datetime | None, sidecars: datetime | None) -> tuple[datetime | None, bool]:
     """The time, and whether it is in the zone where the photo was taken. A sidecar's is in UTC."""
-    clock = _exif_time(photo)
-    if sidecar.time is None:
-        return clock, bool(clock and clock.tzinfo)
-    if clock and clock.tzinfo:
-        return sidecar.time.astimezone(clock.tzinfo), True
-    if clock and abs(ahead := clock - _on_the_clock(sidecar.time)) <= _FARTHEST_ZONE and not ahead % _ZONE_STEP:
-        return sidecar.time.astimezone(timezone(ahead)), True
-    return sidecar.time, False
+    has_zone = clock is not None and clock.tzinfo is not None and clock.tzinfo is not UTC
+    if sidecars is None or clock is None:
+        return sidecars or clock, has_zone
+    if clock.tzinfo:
+        return sidecars.astimezone(clock.tzinfo), has_zone
+    ahead = clock.replace(microsecond=0) - _on_the_clock(sidecars)
+    if abs(ahead) <= _FARTHEST_ZONE and not ahead % _ZONE_STEP:
+        return sidecars.astimezone(timezone(ahead)), True
+    return sidecars, False
 
 
-def _exif_time(photo: Path) -> datetime | None:
-    tags: dict[int, object] = {}
-    with suppress(Image.DecompressionBombError, *UNREADABLE), photo.open("rb") as file:
-        exif = exif_of(open_image(file))
-        tags[_Tag.DateTime] = exif.get(_Tag.DateTime)
-        tags |= exif.get_ifd(ExifTags.IFD.Exif)
-    for clock, offset in _CLOCKS:
-        stamp = str(tags.get(clock))[:19]
-        for text, form in (
-            (f"{stamp} {str(tags.get(offset))[:6]}", "%Y:%m:%d %H:%M:%S %z"),
-            (stamp, "%Y:%m:%d %H:%M:%S"),
-        ):
-            with suppress(ValueError):
-                if (time := datetime.strptime(text, form)).year in _YEARS:
-                    return time
-    return None
-
-
-def _file_time(photo: Path) -> datetime:
-    return datetime.fromtimestamp(photo.stat().st_mtime if photo.exists() else 0, UTC)
+def _file_time(photo: Picture) -> datetime:
+    seconds = photo.path.stat().st_mtime if photo.path.exists() else 0
+    return since_1970(seconds) or datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def _nearest_zone(time: datetime, zoned: list[datetime]) -> tzinfo | None:

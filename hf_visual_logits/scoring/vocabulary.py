@@ -19,7 +19,13 @@ TEMPLATES = {
 }
 PACKAGED = "packaged"
 
-_LINE = re.compile(r"(?P<indent>\s*)(?P<marks>[~!*\s]*)(?P<text>.*?)\s*(?:\s#.*)?")
+# A list may be typed with bullets or numbers, and a phrase's marks may stand before or after it.
+_LINE = re.compile(
+    r"(?P<indent>\s*)(?:(?:[-+–—•◦▪]|\d+[.)](?=\s))\s*)?(?P<before>[~!*\s]*)(?P<text>.*?)"
+    r"(?P<after>(?:\s[~!*\s]*)?)[,;]?\s*(?:\s#.*)?"
+)
+_HEADING = re.compile(r"\[.*|.*:")
+_HEADINGS = ", ".join(f"[{kind}]" for kind in TEMPLATES)
 
 
 @dataclass(frozen=True)
@@ -62,17 +68,27 @@ def _read(path: Path) -> Iterator[Phrase]:
         kind = None
         above: list[tuple[int, Phrase]] = []  # the phrases that the next may be under, with their indents
         for number, line in numbered_lines(read_text(file)):
-            if line.lstrip().startswith("#"):
-                continue
+            where = f"{file}, line {number}"
             parts = _LINE.fullmatch(line.expandtabs(4))
             assert parts
             text, indent = " ".join(parts["text"].split()), len(parts["indent"])
-            if text.startswith("["):
-                kind, above = text.strip("[] ").lower(), []
-            if kind not in TEMPLATES:
-                raise ValueError(f"{file}, line {number}: expected one of the headings [{'], ['.join(TEMPLATES)}]")
-            if text and not text.startswith("["):
+            if (heading := _heading(text)) in TEMPLATES:
+                kind, above = heading, []
+            elif line.lstrip().startswith("#") or not any(map(str.isalnum, text)):
+                continue
+            elif kind is None or _HEADING.fullmatch(text) or text.partition(":")[0].lower() in TEMPLATES:
+                raise ValueError(f"{where}: expected one of the headings {_HEADINGS}, on a line of its own")
+            elif text[-1] in "~!*":
+                raise ValueError(f"{where}: put the {text[-1]} before the phrase if it is a mark, or else leave it out")
+            elif "*" in parts["before"] + parts["after"] and kind not in ("who", "doing"):
+                raise ValueError(f"{where}: * marks one person, under [who] or [doing]; as a bullet, use - instead")
+            else:
                 above = [(depth, phrase) for depth, phrase in above if depth < indent]
-                broader = above[-1][1] if above else None
-                above.append((indent, Phrase(kind, text, broader, *(mark in parts["marks"] for mark in "~!*"))))
+                marks = (mark in parts["before"] + parts["after"] for mark in "~!*")
+                above.append((indent, Phrase(kind, text, above[-1][1] if above else None, *marks)))
                 yield above[-1][1]
+
+
+def _heading(text: str) -> str:
+    """The word of `[places]`, `Places:`, `**places**` or `## places`. A line with one `#` is a comment."""
+    return re.sub(r"^#{2,}", "", text).strip("[]:* ").lower()

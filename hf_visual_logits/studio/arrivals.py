@@ -8,17 +8,18 @@ from natsort import natsorted, ns
 
 from ..scoring.scorer import Scorer
 from . import limits
-from .adding import Batch, pick_from_cards
+from .adding import Batch, library_of_uploads, pick_from_cards
 from .board import Board, Card
 from .jobs import Change, Job
 from .messages import explain
 from .opening import Keep, open_story
-from .uploads import is_story
+from .uploads import is_photo, is_story
 
 
 def take_in(arrivals: Sequence[Card], board: Board, scorer: Scorer, count: int, keep: Keep, job: Job) -> Change:
     opened = _first_story([card for card in arrivals if is_story(card.name)], keep, job)
-    photos = natsorted((card for card in arrivals if not is_story(card.name)), key=_stem, alg=ns.IGNORECASE)
+    files = natsorted((card for card in arrivals if not is_story(card.name)), key=_stem, alg=ns.IGNORECASE)
+    photos, library = [card for card in files if is_photo(card.name)], library_of_uploads(files)
     known = (*board.cards, *board.spare) if opened else ()
     offered = [*photos, *(card for card in known if all(card.name != photo.name for photo in photos))]
     filled = _fill_gaps(opened or board, offered)
@@ -28,13 +29,13 @@ def take_in(arrivals: Sequence[Card], board: Board, scorer: Scorer, count: int, 
         job.advance(f"Looking at photo {seen} of {total}", seen / total)
 
     rest = [card for card in photos if card.photo not in used]
-    batch = pick_from_cards(rest, scorer, count, show) if rest else Batch()
+    batch = pick_from_cards(rest, library, scorer, count, show)
     if opened or len(rest) < len(photos):  # They were sent to complete a story, not to lengthen it.
         batch = Batch(batch.cards)
     elif len(board.cards) + len(batch.picked) > limits.STORY_PHOTOS:
         full = f"A story holds up to {limits.STORY_PHOTOS} photos. The rest are under “Other photos”."
         batch = replace(batch, remarks=(full,))
-    job.remarks += batch.remarks
+    job.remarks += (*library.remarks, *batch.remarks)
     if missing := [card.name for card in filled.cards if card.photo is None]:
         job.remarks.append(f"The story's file does not hold these photos. Add them: {', '.join(missing)}.")
     if opened:

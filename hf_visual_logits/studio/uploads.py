@@ -6,6 +6,7 @@ from secrets import token_hex
 from threading import Lock
 from weakref import WeakSet, finalize
 
+from ..data.file_names import PHOTO_SUFFIXES
 from . import limits
 
 
@@ -54,7 +55,15 @@ class Uploads:
 
 
 def is_story(name: str) -> bool:
-    return name.lower().endswith(".json")
+    """A JSON file that came in a folder is a photo's sidecar."""
+    return name.lower().endswith(".json") and "/" not in name
+
+
+def is_photo(name: str) -> bool:
+    """A file that was chosen by itself is always tried. A folder brings sidecars and raw files too."""
+    if "/" not in name:
+        return not is_story(name)
+    return Path(name).suffix.lower() in PHOTO_SUFFIXES and "/." not in name
 
 
 def check_size(name: str, size: int) -> None:

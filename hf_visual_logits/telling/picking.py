@@ -24,10 +24,11 @@ class Picks:
     photos: tuple[Path, ...]
     names: tuple[str, ...]  # with their subfolders, such as "day1/pier.jpg"
     chapters: tuple[str, ...]
-    notes: tuple[str | None, ...]  # the owner's descriptions, from Google Takeout
+    notes: tuple[str | None, ...]  # the owner's descriptions
     out_of: int  # how many photos could be read
     broken: dict[Path, str]  # why each of the others could not, in words that name it
-    remarks: tuple[str, ...]  # what the owner should know about the order
+    remarks: tuple[str, ...]  # what the owner should know about what is left out and about the order
+    left_out: dict[Path, str]  # every picture in the folders that was not looked at, and why
 
     def in_chapters(self, story: Story) -> Story:
         """The story of these photos, with their chapters."""
@@ -76,6 +77,7 @@ def pick_photos(
         out_of=len(survey.readable),
         broken=survey.broken,
         remarks=library.remarks,
+        left_out=library.left_out,
     )
 
 

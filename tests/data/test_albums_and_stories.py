@@ -129,3 +129,19 @@ def test_the_files_of_version_0_1_open():
     assert [(album.id, len(album.images), len(album.references)) for album in albums] == [("a", 2, 1), ("b", 3, 1)]
     story = match_stories(formats / "stories_0.1.jsonl", albums).stories["a"]
     assert story.finished and [image for _, image in story.placed] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("metadata.jsonl", '{"file_name": "1.jpg", "text": "A, b."}\n{"file_name": "x/2.jpg", "text": ["C.", "D."]}'),
+        ("metadata.csv", 'File_name;caption\r\n1.jpg;"A, b."\r\n\r\nx/2.jpg;C.\r\nx/2.jpg;D.\r\n'),
+    ],
+)
+def test_an_imagefolders_metadata_gives_albums_of_one_photo(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert [(album.id, album.images, album.references) for album in read_albums(tmp_path / name)] == [
+        ("1.jpg", (tmp_path / "1.jpg",), ("A, b.",)),
+        ("x/2.jpg", (tmp_path / "x/2.jpg",), ("C.", "D.")),
+    ]
+    assert read_references(tmp_path / name)[1].references == ("C.", "D.")

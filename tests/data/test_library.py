@@ -94,7 +94,8 @@ def test_a_takeout_export_has_its_times_descriptions_and_edited_copies(tmp_path,
     sidecar(tmp_path / "Day 2/IMG_1.jpg.supplemental-metadata.json", NOON + 86400)
     library = read_library(tmp_path, by_time=True)
     assert of(library, "name") == ["Day 1/IMG_9.jpg", "Day 1/IMG_2.jpg", "Day 2/IMG_1-edited.jpg"]
-    assert of(library, "note") == [None, "First swim", None] and not library.remarks
+    assert of(library, "note") == [None, "First swim", None]
+    assert library.remarks == ("Left out 1 picture (an edited copy is told instead): Day 2/IMG_1.jpg",)
     (tmp_path / "albums.jsonl").write_text('{"id": 1, "images": "Day 1", "notes": {"IMG_9.jpg": "Lunch"}}')
     assert read_albums(tmp_path / "albums.jsonl")[0].options == {"notes": ["First swim", "Lunch"]}
 

@@ -1,10 +1,10 @@
+import base64
 import io
 import os
 import struct
 import zlib
 
 import numpy as np
-import pillow_heif
 import pytest
 import torch
 from PIL import ExifTags, Image, ImageCms, ImageOps
@@ -15,6 +15,13 @@ from hf_visual_logits.data.photos import PhotoEmbedding, load_photo
 from hf_visual_logits.scoring.scorer import photo_embeddings
 
 ORANGE = (240, 120, 0)
+ORANGE_HEIC = base64.b64decode(  # pi-heif has no encoder.
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAVZtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAAAAAAAAAAACJpbG9jAAAA"
+    "AERAAAEAAQAAAAABegABAAAAAAAAAB4AAAAjaWluZgAAAAAAAQAAABVpbmZlAgAAAAABAABodmMxAAAAAA5waXRtAAAAAAABAAAA1mlwcnAAAAC3"
+    "aXBjbwAAAHhodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH//wNwAAADAJAAAAMAAAMAHroCQGEAAQArQgEBA3AAAAMAkAAAAwAA"
+    "AwAeoCCBBZbqSSmubgIaDAgAAAMAyAAAAwAIQGIAAQAHRAHBcrAiQAAAABNjb2xybmNseAABAA0ABoAAAAAUaXNwZQAAAAAAAABAAAAAQAAAABBw"
+    "aXhpAAAAAAMICAgAAAAXaXBtYQAAAAAAAAABAAEEgQIDBAAAACZtZGF0AAAAGigBrwngIzaiPvHv4g//9iAmh/ZpgQU/8WPg"
+)
 
 
 def colour_of(photo):
@@ -22,11 +29,13 @@ def colour_of(photo):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.jpg", "a.PNG", "a.webp", "a.gif", "a.tiff", "a.avif", "a.bmp", "写真 é.JPEG", "a.HEIC"]
+    "name", ["a.jpg", "a.PNG", "a.webp", "a.gif", "a.tiff", "a.avif", "a.bmp", "写真 é.JPEG", "a.HEIC", "a.HIF"]
 )
 def test_each_format_opens(tmp_path, name):
-    image = Image.new("RGB", (64, 48), ORANGE)
-    (pillow_heif.from_pillow(image) if name.endswith("HEIC") else image).save(tmp_path / name)
+    if name.endswith(("HEIC", "HIF")):
+        (tmp_path / name).write_bytes(ORANGE_HEIC)
+    else:
+        Image.new("RGB", (64, 48), ORANGE).save(tmp_path / name)
     assert colour_of(*list_photos(tmp_path)) == pytest.approx(ORANGE, abs=6)
 
 

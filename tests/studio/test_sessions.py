@@ -294,3 +294,15 @@ def test_a_saved_sentence_past_the_limit_can_be_shortened(tab):
     tab.open({"story": "a" * 600})
     tab.do("write", field="sentence", id=tab.each("id")[0], text="a" * 599)
     assert tab.each("sentences") == [["a" * 599]]
+
+
+def test_an_uploaded_folder_is_sifted_and_its_names_give_the_time(tab, photos):
+    names = ("trip/a-20240602.png", "trip/b-20240601.png", "trip/b-20240601-edited.png", "trip/@eaDir/c.png")
+    for name, photo in zip(names, photos.iterdir(), strict=True):
+        tab.send(name, photo.read_bytes())
+    assert tab.do("add")["notices"] == [
+        "Left out 1 picture (a program's thumbnails or previews): trip/@eaDir/c.png",
+        "Left out 1 picture (an edited copy is told instead): trip/b-20240601.png",
+    ]
+    tab.do("order_by_time")
+    assert tab.each("name") == [names[2], names[0]]
