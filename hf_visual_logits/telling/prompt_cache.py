@@ -10,6 +10,7 @@ from transformers import DynamicCache, DynamicLayer, PreTrainedModel
 
 from ..data.prefixes import shared_length
 from ..decoding.language_model import cache_argument
+from .roomy_cache import make_roomy
 
 _ABOUT_THE_CACHE = re.compile("cache|past_key_values|generation_config")
 
@@ -17,12 +18,13 @@ _ABOUT_THE_CACHE = re.compile("cache|past_key_values|generation_config")
 def may_pass_cache(model: PreTrainedModel, options: dict[str, Any]) -> bool:
     """Not where a cache has been chosen, nor for a recurrent state, which may not go on as if it had never stopped."""
     chosen = [*options, *model.generation_config.to_diff_dict().keys() - {"use_cache"}]
-    is_free = cache_argument(model) and not any(map(_ABOUT_THE_CACHE.search, chosen))
+    uses_one = cache_argument(model) and model.generation_config.use_cache is not False
+    is_free = uses_one and not any(map(_ABOUT_THE_CACHE.search, chosen))
     return bool(is_free) and all(isinstance(layer, DynamicLayer) for layer in DynamicCache(config=model.config).layers)
 
 
 def prompt_cache(model: PreTrainedModel, ids: Tensor, mask: Tensor, beams: int, **greedy: Any) -> dict[str, Any]:
-    """The cache, by its keyword, of the start that the prompts share or, with beams, of all but their last tokens."""
+    """The cache, by its keyword, of all but the prompts' last tokens, once for each beam."""
 
     def read(ids: Tensor, mask: Tensor, **past: Any) -> dict[str, Any]:
         options = {**greedy, **past, "max_new_tokens": 1, "return_dict_in_generate": True}
@@ -39,7 +41,8 @@ def prompt_cache(model: PreTrainedModel, ids: Tensor, mask: Tensor, beams: int, 
         for layer in (layer for cache in past.values() for layer in cache.layers):
             layer.keys = torch.cat([layer.keys.roll(padding, -2) for padding in paddings])
             layer.values = torch.cat([layer.values.roll(padding, -2) for padding in paddings])
-    if beams > 1 and shortest > 1:
+    if shortest > 1:
         for cache in (past := read(ids[:, :-1], mask[:, :-1], **past)).values():
             cache.reorder_cache(torch.arange(len(ids), device=ids.device).repeat_interleave(beams))
+            make_roomy(cache)
     return past

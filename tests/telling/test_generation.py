@@ -3,6 +3,7 @@
 import pytest
 
 from hf_visual_logits.decoding.writing import left_padded
+from hf_visual_logits.telling import roomy_cache
 from hf_visual_logits.telling.generation import generate
 from tests import tiny
 
@@ -34,6 +35,15 @@ def test_a_prompt_of_one_token_and_a_cache_of_the_users_choice(prompts, options,
     assert search(model, tokenizer, prompts, **options) == plain_search(model, tokenizer, prompts)
 
 
+@pytest.mark.parametrize(
+    "options", [{"num_beams": 1}, {"num_beams": 3}, {"num_beams": 1, "prompt_lookup_num_tokens": 3}]
+)
+def test_a_cache_that_runs_out_of_room_or_is_cut_back_loses_nothing(options, model, tokenizer, monkeypatch):
+    monkeypatch.setattr(roomy_cache, "_ROOM", 1)
+    prompts = [tiny.STORIES[0] * 2]
+    assert search(model, tokenizer, prompts, **options) == plain_search(model, tokenizer, prompts, options["num_beams"])
+
+
 def passes(model, *arguments, **options):
     shapes = []
     with model.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape)):
@@ -48,7 +58,7 @@ def test_each_prompt_is_read_once_for_its_beams(model, tokenizer):
 
 def test_the_start_that_prompts_share_is_read_once(model, tokenizer):
     longest, shortest = (len(tokenizer(SHARING[at]).input_ids) for at in (1, 0))
-    assert passes(model, tokenizer, SHARING, num_beams=1)[:2] == [(1, shortest - 2), (3, longest - shortest + 2)]
+    assert passes(model, tokenizer, SHARING, num_beams=1)[:2] == [(1, shortest - 2), (3, longest - shortest + 1)]
 
 
 @pytest.mark.parametrize("family", ["mamba", "lfm2"])
