@@ -1,106 +1,132 @@
-"""Pack stories for a blind rating by people or by models, and tally the sheets that come back."""
+"""Pack stories for a blind rating of their sentences, beside photos or scenes, and tally the sheets that come back."""
 
 import argparse
 import csv
-import json
 import string
-from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from statistics import mean, stdev
+from typing import Any
 
 from PIL import Image, ImageOps
+from rating_panel import MARKS, Key, Rating
 from tables import print_table
 
-from hf_visual_logits.data.albums import Album, read_albums
 from hf_visual_logits.data.photos import load_photo
-from hf_visual_logits.data.stories import match_stories
-from hf_visual_logits.data.text_files import read_json
-from hf_visual_logits.data.written_forms import is_vist_form, sentences_in_prose
+from hf_visual_logits.data.text_files import read_json, rows_by_id
+from hf_visual_logits.data.written_forms import sentences_in_prose
 
-SCALES = """\
-Look at each album's photos, from left to right, in the image that is named after it. Then fill in its rows in a copy
-of sheet.csv. Judge each story by itself.
+BESIDE_PHOTOS = """\
+stories.txt has each album's stories, and the image that is named after the album has its photos. Sentence 1 goes under
+the photo on the left, and so on. Judge each story by itself, and fill in a copy of sheet.csv, named rater-NAME.csv.
 
-true   1 to 5. 5: it follows these photos in order and states nothing that they contradict. 3: it has the right topic,
-       but is vague or has one plain error. 1: it is mostly wrong. Plausible feelings and small unseen events are no
-       error.
-reads  1 to 5. 5: a natural, connected story. 3: flat or caption-like, or one odd sentence. 1: nonsense, broken or
-       repetitive.
-keep   1 if the album's owner would put it under the photos, changing at most a word or two. Otherwise 0.
-cause  Where keep is 0, the main reason: wrong, vague, odd, repetitive or flat.
+marks    One word for each sentence, with spaces between them. good: the owner would leave it as it is. false: the
+         photos contradict it. off: it is not about its own photo. odd: it is awkward or senseless. Plausible feelings
+         and small unseen events are no error.
+true     1 to 5. 5: it follows these photos in order and states nothing that they contradict. 3: it has the right
+         topic, but is vague or has one plain error. 1: it is mostly wrong.
+reads    1 to 5. 5: a natural, connected story. 3: flat or caption-like, or one odd sentence. 1: nonsense, broken or
+         repetitive.
+keep     1 if the album's owner would put it under the photos, changing at most a word or two. Otherwise 0.
 """
-COLUMNS = ("album", "letter", "story", "true", "reads", "keep", "cause")
+BESIDE_SCENES = """\
+stories.txt has each album's scenes, which are all that is known of its photos, and its stories. Sentence 1 goes under
+photo 1, and so on. Judge each story by itself, and fill in a copy of sheet.csv, named rater-NAME.csv.
+
+marks    One word for each sentence, with spaces between them. good: the owner would leave it as it is. false: it states
+         a setting, thing, relation or event that a photo could contradict and that no scene, occasion or instruction
+         gives, or it changes who is who. off: it is not about its own scene. odd: it is awkward or senseless. Feelings,
+         reasons and small unseen events are no error.
+setting  1 if the story names a place or a kind of event that nothing gives. Otherwise 0.
+"""
 _NAMES = {"male": ["Sam", "Ben"], "female": ["Ada", "Mei"]}  # for VIST's placeholders
 _CELL = 380
 
 
 def pack(args: argparse.Namespace) -> None:
-    albums = read_albums(args.albums)[slice(*args.only)]
-    rows = {str(row["id"]): row for _, row in read_json(args.albums)}
-    # Where a row has them, these are the stories for exactly its photos, each as its sentences.
-    own = {id: [" ".join(story) for story in row.get("sequence_references", [])] for id, row in rows.items()}
-    people = {album.id: (own[album.id] or album.references)[0] for album in albums}
-    systems = {"a person": people}
+    albums = {id: row for id, (_, row) in list(rows_by_id(read_json(args.albums)).items())[slice(*args.only)]}
+    has_photos = all("images" in row for row in albums.values())
+    scales = ["true", "reads", "keep"] if has_photos else ["setting"]
+    key = Key.load(args.key) if args.key.exists() else Key(scales, {}, {})
+    if people := {id: told[0] for id, row in albums.items() if (told := row.get("sequence_references"))}:
+        key.systems["a person"] = {id: sentences_in_prose(story, _NAMES) for id, story in people.items()}
     for path in args.stories:
-        systems[path.stem] = {id: story.text for id, story in match_stories(path, albums).stories.items()}
+        key.systems[path.stem] = {id: _sentences(row) for id, (_, row) in rows_by_id(read_json(path)).items()}
 
     args.folder.mkdir(parents=True)
-    (args.folder / "README.txt").write_text(SCALES, "utf-8")
-    key: dict[str, list[str]] = {}
+    rated, letters, lines = key.ratings(), key.letters.setdefault(str(args.folder.resolve()), {}), []
+    for id, album in albums.items():
+        # A story that two systems tell is rated once, and one that has its marks is not rated again.
+        told = {tuple(stories[id]) for stories in key.systems.values() if id in stories}
+        if not (waiting := sorted(story for story in told if (id, story) not in rated)):
+            continue
+        lines += ["", f"== {id}"]
+        if has_photos:
+            photo_strip([args.albums.parent / image for image in album["images"]]).save(args.folder / f"{id}.png")
+        else:
+            lines += [f"{name}: {album[name]}" for name in ("occasion", "instruction") if album.get(name)]
+            lines += [f"photo {number}: {scene}" for number, scene in enumerate(album["scenes"], 1)]
+        Random(f"{args.folder.name} {id}").shuffle(waiting)
+        for letter, story in zip(string.ascii_uppercase, waiting, strict=False):
+            letters[f"{id} {letter}"] = list(story)
+            lines += [f"-- {letter}", *(f"{number}. {sentence}" for number, sentence in enumerate(story, 1))]
+
+    (args.folder / "README.txt").write_text(BESIDE_PHOTOS if has_photos else BESIDE_SCENES, "utf-8")
+    (args.folder / "stories.txt").write_text("\n".join(lines[1:]) + "\n", "utf-8")
     with (args.folder / "sheet.csv").open("w", encoding="utf-8", newline="") as file:
-        sheet = csv.writer(file)
-        sheet.writerow(COLUMNS)
-        for album in albums:
-            photo_strip(album).save(args.folder / f"{album.id}.png")
-            told = defaultdict(list)  # A story that two systems tell is rated once.
-            for name, stories in systems.items():
-                if text := stories.get(album.id):
-                    told[sentences_in_prose([text], _NAMES)[0] if is_vist_form(text) else text].append(name)
-            shuffled = Random(f"{args.folder.name} {album.id}").sample(list(told), len(told))
-            for letter, text in zip(string.ascii_uppercase, shuffled, strict=False):
-                sheet.writerow([album.id, letter, text, "", "", "", ""])
-                key[f"{album.id} {letter}"] = told[text]
-    args.key.write_text(json.dumps(key), "utf-8")
+        csv.writer(file).writerows([["album", "letter", "marks", *scales], *(each.rsplit(" ", 1) for each in letters)])
+    key.save(args.key)
+    print(f"{len(letters)} stories are waiting in {args.folder}.")
 
 
-def photo_strip(album: Album) -> Image.Image:
-    strip = Image.new("RGB", (_CELL * len(album.images), _CELL), "white")
-    for index, photo in enumerate(album.images):
+def _sentences(row: dict[str, Any]) -> list[str]:
+    """From a stories file, or from a row of the writer's corpus."""
+    return [sentence if isinstance(sentence, str) else sentence["text"] for sentence in row["sentences"]]
+
+
+def photo_strip(photos: list[Path]) -> Image.Image:
+    strip = Image.new("RGB", (_CELL * len(photos), _CELL), "white")
+    for index, photo in enumerate(photos):
         strip.paste(ImageOps.pad(load_photo(photo), (_CELL - 8, _CELL), color="white"), (_CELL * index, 0))
     return strip
 
 
 def tally(args: argparse.Namespace) -> None:
-    key = json.loads(args.key.read_text("utf-8"))
-    rated: dict[str, dict[str, list[dict[str, str]]]] = defaultdict(lambda: defaultdict(list))
-    for path in args.sheets:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for line, row in enumerate(csv.DictReader(file), 2):
-                if not ({row["true"], row["reads"]} <= set("12345") and row["keep"] in ("0", "1")):
-                    raise SystemExit(f"{path}, line {line}: true and reads are 1 to 5, and keep is 0 or 1")
-                for system in key[f"{row['album']} {row['letter']}"]:
-                    rated[system][row["album"]].append(row)
+    key = Key.load(args.key)
+    if args.against and args.against not in key.systems:
+        raise SystemExit(f"--against takes one of {', '.join(key.systems)}")
+    marked = key.ratings()
+    rated = {
+        system: {id: marked[told] for id, story in stories.items() if (told := (id, tuple(story))) in marked}
+        for system, stories in key.systems.items()
+    }
+    measures = {name: _measure(name) for name in (*MARKS, *key.scales)}
 
-    if args.against and args.against not in rated:
-        raise SystemExit(f"--against takes one of {', '.join(rated)}")
-    table = []
-    for system, albums in sorted(rated.items()):
-        cells = []
-        for scale, form in (("true", ".2f"), ("reads", ".2f"), ("keep", ".0%")):
-            means = _by_album(albums, scale)
-            if args.against and system != args.against:
-                others = _by_album(rated[args.against], scale)
-                cells.append(_with_error([means[id] - others[id] for id in means if id in others], f"+{form}"))
-            else:
-                cells.append(_with_error(list(means.values()), form))
-        causes = Counter(row["cause"] for rows in albums.values() for row in rows if row["keep"] == "0")
-        table.append([system, str(len(albums)), *cells, ", ".join(f"{c} {n}" for c, n in causes.most_common())])
-    print_table(["system", "albums", "true", "reads", "keep", "why not kept"], table)
+    def by_album(system: str, name: str) -> dict[str, float]:
+        return {id: mean(map(measures[name], ratings)) for id, ratings in rated[system].items()}
+
+    def cell(system: str, name: str) -> str:
+        means, digits = by_album(system, name), ".2f" if name in ("true", "reads") else ".1f"
+        if args.against in (None, system):
+            return _with_error(list(means.values()), digits)
+        others = by_album(args.against, name)
+        differences = [means[id] - others[id] for id in means if id in others]
+        return f"{mean(means.values()):{digits}} ({_with_error(differences, f'+{digits}')})"
+
+    rows = (
+        [system, str(len(albums)), *(cell(system, name) for name in measures)]
+        for system, albums in rated.items()
+        if albums
+    )
+    print_table(["system", "albums", *measures], rows)
 
 
-def _by_album(albums: dict[str, list[dict[str, str]]], scale: str) -> dict[str, float]:
-    return {id: mean(int(row[scale]) for row in rows) for id, rows in albums.items()}
+def _measure(name: str) -> Callable[[Rating], float]:
+    """Shares are in points."""
+    if name in MARKS:
+        return lambda rating: 100 * rating.marks.count(name) / len(rating.marks)
+    return lambda rating: rating.scales[name] * (1 if name in ("true", "reads") else 100)
 
 
 def _with_error(means: list[float], form: str) -> str:
@@ -112,14 +138,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
     packing, tallying = commands.add_parser("pack"), commands.add_parser("tally")
-    packing.add_argument("stories", nargs="+", type=Path, help="stories files; a person's story is always added")
-    packing.add_argument("--albums", type=Path, required=True)
+    packing.add_argument(
+        "stories", nargs="+", type=Path, help="stories files; a person's story is added if there is one"
+    )
+    packing.add_argument("--albums", type=Path, required=True, help="JSON Lines with images, or else with scenes")
     packing.add_argument("--only", type=int, nargs=2, default=(0, None), metavar=("FROM", "TO"), help="a slice of them")
-    packing.add_argument("--folder", type=Path, required=True, help="what the raters get")
-    tallying.add_argument("sheets", nargs="+", type=Path, help="the filled-in copies of sheet.csv")
-    tallying.add_argument("--against", metavar="SYSTEM", help="give the others as paired differences from this one")
+    packing.add_argument("--folder", type=Path, required=True, help="what the raters get, and where they answer")
+    tallying.add_argument("--against", metavar="SYSTEM", help="give the others' paired differences from this one")
     for command, run in ((packing, pack), (tallying, tally)):
-        command.add_argument("--key", type=Path, required=True, help="which letter is which; keep it from the raters")
+        command.add_argument("--key", type=Path, required=True, help="the panel's record; keep it from the raters")
         command.set_defaults(run=run)
     args = parser.parse_args()
     args.run(args)

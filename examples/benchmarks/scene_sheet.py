@@ -33,6 +33,6 @@ with (args.folder / "sheet.csv").open("w", encoding="utf-8", newline="") as file
     sheet = csv.writer(file)
     sheet.writerow(["album", "photo", "scene", "false"])
     for album, photos in zip(albums, embedded(albums, scorer, args.output), strict=True):
-        photo_strip(album).save(args.folder / f"{album.id}.png")
+        photo_strip(list(album.images)).save(args.folder / f"{album.id}.png")
         scenes, _ = reader.read(torch.stack([torch.from_numpy(photo.vector) for photo in photos]))
         sheet.writerows([album.id, number, scene, ""] for number, scene in enumerate(scenes, 1))

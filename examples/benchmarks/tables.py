@@ -6,9 +6,6 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-import torch
-import transformers
-
 _TITLES = {"bleu1": "BLEU-1", "bleu4": "BLEU-4", "meteor": "METEOR", "rouge_l": "ROUGE-L", "cider": "CIDEr"}
 _SHARES = ("match", "repeat", "reward")
 
@@ -30,6 +27,9 @@ def print_results(results: dict[str, dict[str, Any]], keys: Sequence[str], teste
 
 
 def print_setup() -> None:
+    import torch
+    import transformers
+
     processor = f"{platform.machine()} with {torch.backends.cpu.get_cpu_capability()}"
     print(f"{os.cpu_count()} cores, {processor}; torch {torch.__version__}, transformers {transformers.__version__}")
 
