@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import telling
 from .messages import one_line, say
-from .options import add_albums_arguments, wants_albums
+from .options import add_albums_arguments, add_overwrite, wants_albums
 
 if TYPE_CHECKING:
     from ..data.albums import Album
@@ -21,6 +21,7 @@ _PHOTOS_AT_A_TIME = 8
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PHOTO|FOLDER")
     parser.add_argument("--json", action="store_true", help="print a row of a stories file for each photo or album")
+    add_overwrite(parser)
     add_albums_arguments(parser)
     telling.add_model_arguments(parser)
     parser.set_defaults(html=None)

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from .messages import print_table, say
-from .options import seed
+from .options import add_overwrite, output_of, seed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=seed, default=0, metavar="N", help="for the order of the two stories (default: 0)")
     add("--tally", nargs="+", type=Path, metavar="ANSWERS", help="the files that the judges saved")
     add("--json", action="store_true", help="print the tally as JSON")
+    add_overwrite(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,15 +32,17 @@ def run(args: argparse.Namespace) -> None:
 
 def _write_page(args: argparse.Namespace) -> None:
     from ..data.albums import read_albums
+    from ..data.human_stories import human_stories
+    from ..data.outputs import check_outputs
     from ..data.stories import read_stories
-    from ..data.story_log import check_outputs
-    from ..data.whole_writes import write_whole
     from ..evaluation.scored_set import gather
     from ..report.judging import Source, digest_of, human_source, judging_page
 
     albums = read_albums(args.albums, args.images)
-    check_outputs([args.html], [args.albums, *args.stories, *(photo for album in albums for photo in album.images)])
-    shown = gather(args.stories, albums, references=args.turing, photos=True)
+    output = output_of(args, "html")
+    assert output
+    check_outputs([output], [args.albums, *args.stories, *(photo for album in albums for photo in album.images)])
+    shown = gather(args.stories, albums, references=False, photos=True)
     for note in shown.notes:
         say(f"Note: {note}.")
     sources = [
@@ -50,10 +53,16 @@ def _write_page(args: argparse.Namespace) -> None:
         )
         for path, file in zip(args.stories, shown.files, strict=True)
     ]
-    second = human_source(shown.albums, args.seed) if args.turing else sources[1]
-    page = judging_page(shown.albums, (sources[0], second), turing=args.turing, seed=args.seed)
-    write_whole(args.html, page.encode())
-    say(f"{args.html} holds {len(shown.albums)} albums. Send it to each judge, and tally the files that they save.")
+    if args.turing:
+        sources.append(human_source(human_stories(args.albums, shown.albums), sources[0], args.seed))
+    paired = [album for album in shown.albums if album.id in sources[1].stories]
+    fair = "a person's story of the very photos shown, and no placeholder such as [male] in either story"
+    if not paired:
+        raise ValueError(f"{args.albums}: no album has what a fair Turing test needs: {fair}")
+    if left_out := len(shown.albums) - len(paired):
+        say(f"Note: {left_out} of {len(shown.albums)} albums are left out. A fair pair needs {fair}.")
+    output.write_page(judging_page(paired, (sources[0], sources[1]), turing=args.turing, seed=args.seed))
+    say(f"{args.html} holds {len(paired)} albums. Send it to each judge, and tally the files that they save.")
 
 
 def _tally(paths: list[Path], as_json: bool) -> None:

@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from . import telling
+from .options import output_of
 from .tell import wrap_up
 
 _PHOTOS = ("rocket.jpg", "astronaut.png", "hubble_deep_field.jpg")
@@ -14,10 +15,11 @@ add_arguments = telling.add_arguments
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..data.story_log import check_outputs
+    from ..data.outputs import check_outputs
 
     photos = [Path(str(files("skimage.data") / name)) for name in _PHOTOS]
-    check_outputs([args.html], photos)
+    page = output_of(args, "html")
+    check_outputs([page], [*photos, *telling.model_inputs(args)])
     teller = telling.Teller(args)
     story = teller.tell(photos)
     if args.json:
@@ -25,4 +27,4 @@ def run(args: argparse.Namespace) -> None:
     else:
         for sentence in story.sentences:
             print(f"{_PHOTOS[sentence.image]:<{max(map(len, _PHOTOS))}}  {sentence.text}")
-    wrap_up(story, "A photo story", args.html)
+    wrap_up(story, "A photo story", page)

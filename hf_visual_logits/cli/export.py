@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from .messages import say
+from .options import add_overwrite
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,19 +12,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("story", type=Path, metavar="STORY.json", help="from tell --save")
     add("--output", type=Path, required=True, metavar="FILE", help="ending in .html, .md or .pdf")
     add("--title", metavar="TEXT", help="in place of the story's own")
+    add("--accept-changed-photos", action="store_true", help="print photos that have changed since the story was saved")
+    add_overwrite(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from dataclasses import replace
 
-    from ..data.story_log import check_outputs
     from ..report.export import export
     from ..report.pages import has_pixels
     from ..telling.story import Story
 
-    check_outputs([args.output], [args.story])
     story = Story.load(args.story)
-    export(replace(story, title=args.title or story.title), args.output)
+    story = replace(story, title=args.title or story.title)
+    export(story, args.output, overwrite=args.overwrite, accept_changed_photos=args.accept_changed_photos)
     if not all(map(has_pixels, story.photos)):
         say(f"Note: {args.story} does not hold its photos, so only their sentences are shown.")
     if not story.finished:

@@ -3,6 +3,10 @@
 import argparse
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..data.outputs import Output
 
 
 def count(text: str) -> int:
@@ -32,12 +36,29 @@ def numbered_note(text: str) -> tuple[int, str]:
     return int(number), note
 
 
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    meaning = "replace a file that is not this command's unedited output; an input or a photo is never replaced"
+    parser.add_argument("--overwrite", action="store_true", help=meaning)
+
+
+def output_of(args: argparse.Namespace, option: str) -> "Output | None":
+    """The file that an option such as --html names."""
+    from ..data.outputs import Output
+
+    path = getattr(args, option)
+    return Output(path, f"{args.command} --{option}", args.overwrite) if path else None
+
+
 def add_albums_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("many albums").add_argument
     add("--albums", type=Path, metavar="FILE", help="JSON Lines, VIST's story-in-sequence file or COCO's captions")
     add("--images", type=Path, metavar="FOLDER", help="where a VIST or COCO file's photos are")
-    add("--output", type=Path, metavar="FILE", help="the stories file; a stopped job goes on from it")
-    add("--overwrite", action="store_true", help="start the stories file afresh")
+    add(
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="the stories file; a stopped job goes on from it, and --overwrite starts afresh",
+    )
     add("--batch-size", type=count, default=1, metavar="N", help="albums told at once (default: 1)")
 
 

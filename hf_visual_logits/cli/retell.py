@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .messages import quieten_libraries, say
-from .options import count, seed
+from .options import add_overwrite, count, seed
+from .telling import model_inputs
 
 if TYPE_CHECKING:
     from ..telling.story import Story
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=seed, metavar="N", help="another telling")
     add("--text", metavar="TEXT", help="your own sentence; no model is loaded")
     add("--output", type=Path, metavar="FILE", help="save here, and leave STORY.json as it is")
+    add_overwrite(parser)
 
     add = parser.add_argument_group("models", "By default, those that told the story.").add_argument
     add("--model", help="a hub id or a folder")
@@ -37,30 +39,32 @@ def run(args: argparse.Namespace) -> None:
     if args.text is not None and unused:
         raise ValueError(f"--text is the whole sentence, so --{unused[0].replace('_', '-')} would have no effect")
 
-    from ..data.story_log import check_outputs
+    from ..data.outputs import Output, check_outputs
     from ..telling.story import Story
+    from ..telling.story_file import save_story
 
-    content = args.story.read_bytes()
     story, index = Story.load(args.story, missing_ok=True), args.number - 1  # Retelling opens no photo.
     if index >= len(story.sentences):
         raise ValueError(f"there is no sentence {args.number}: {args.story} has {len(story.sentences)}")
-    output = args.output or args.story
-    check_outputs([output], story.photo_files)
+    output = Output(args.story, "retell")
+    if args.output and args.output.resolve() != args.story.resolve():
+        output = Output(args.output, "retell --output", args.overwrite)
+        check_outputs([output], [args.story, *story.photo_files, *model_inputs(args)])
 
     if args.text is None:
         retold = _storyteller(story, args).retell(story, index, note=args.note, seed=args.seed)
     else:
         retold = story.with_sentence(index, args.text)
     old, new = story.sentences[index].text, retold.sentences[index].text
-    # Loading a model takes long enough for someone to correct another sentence meanwhile.
-    if output.resolve() == args.story.resolve() and args.story.read_bytes() != content:
-        raise ValueError(f"{args.story} has changed since it was read, so this sentence is not saved: {new}")
-    retold.save(output)
+    try:
+        save_story(retold, output)
+    except ValueError as error:  # Loading a model takes long enough for someone to correct another sentence meanwhile.
+        raise ValueError(f"{error}. This sentence is not saved: {new}") from error
     print(retold.text)
     if new == old and args.text is None:
         say(f"Sentence {args.number} came out the same. For another, give a --note or a different --seed.")
     else:
-        say(f"Saved in {output}. Sentence {args.number} was: {old}")
+        say(f"Saved in {output.path}. Sentence {args.number} was: {old}")
 
 
 def _storyteller(story: "Story", args: argparse.Namespace) -> "Storyteller":

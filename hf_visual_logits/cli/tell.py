@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from . import telling
 from .messages import say
-from .options import add_albums_arguments, count, numbered_note, wants_albums
+from .options import add_albums_arguments, count, numbered_note, output_of, wants_albums
 from .streaming import StoryPrinter
 
 if TYPE_CHECKING:
     from ..data.library import Library
+    from ..data.outputs import Output
     from ..scoring.scorer import Scorer
     from ..telling.picking import Picks
     from ..telling.story import Story
@@ -63,14 +64,16 @@ def run(args: argparse.Namespace) -> int:
 
 def _tell_one(args: argparse.Namespace) -> None:
     from ..data.library import read_library
+    from ..data.outputs import check_outputs
     from ..data.photos import load_photo
-    from ..data.story_log import check_outputs
+    from ..telling.story_file import save_story
 
     library = read_library(args.paths, args.by_time)
     paths = [photo.path for photo in library.photos]
     has_folder = any(path.is_dir() for path in args.paths)
     most = min(len(paths), args.photos or (_PHOTOS_FROM_A_FOLDER if has_folder and not args.all else len(paths)))
-    check_outputs([args.html, args.save], paths)
+    page, saved = output_of(args, "html"), output_of(args, "save")
+    check_outputs([page, saved], [*paths, *telling.model_inputs(args)])
     _check_notes(args.note, most)
     if most == len(paths):  # With no photo to spare, a broken one is an error, and one that needs no model.
         for path in paths:
@@ -93,21 +96,20 @@ def _tell_one(args: argparse.Namespace) -> None:
         else:
             printer.finish(story.text)
     finally:  # A closed pipe must not cost the files, nor a full disk the printed story.
-        if args.save:
-            story.save(args.save)
+        if saved:
+            save_story(story, saved)
             say(f"The story is saved in {args.save}.")
-        wrap_up(story, story.title, args.html)
+        wrap_up(story, story.title, page)
 
 
-def wrap_up(story: "Story", title: str, html: Path | None) -> None:
+def wrap_up(story: "Story", title: str, page: "Output | None") -> None:
     if not story.finished:
         say("This story is not whole: it was cut short by the token limit.")
-    if html:
-        from ..data.whole_writes import write_whole
+    if page:
         from ..report.storyboard import storyboard_page
 
-        write_whole(html, storyboard_page({title: story}).encode(errors="replace"))
-        say(f"The storyboard is in {html}.")
+        page.write_page(storyboard_page({title: story}))
+        say(f"The storyboard is in {page.path}.")
 
 
 def _check_notes(notes: list[tuple[int, str]], photos: int) -> None:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 import torch
@@ -13,11 +14,14 @@ from accelerate.utils import broadcast_object_list, gather_object
 from tqdm.auto import tqdm
 
 from ..data.albums import Album, photos_digest, read_albums, with_whole_photos
-from ..data.story_log import check_outputs, locked_log
-from ..data.whole_writes import write_whole
+from ..data.outputs import Output, check_outputs
+from ..data.story_log import is_edited, locked_log, sealed_row
 from ..report.storyboard import storyboard_page
-from ..telling.story import Sentence, Story
+from ..telling.story import Story
+from ..telling.story_file import story_of_row
 from .messages import one_line, say
+from .options import output_of
+from .telling import asked_for, model_inputs
 
 Row = dict[str, Any]
 
@@ -46,20 +50,23 @@ def tell_albums(args: argparse.Namespace, load_teller: Callable[[argparse.Namesp
     with ExitStack() as stack:
         # The first process alone reads and writes the output. The others hand it their stories.
         log = stack.enter_context(locked_log(args.output)) if processes.is_main_process else None
+        if log and not args.overwrite:
+            log.check(asked_for(args))
         teller = load_teller(args)
         earlier = log.resume(teller.made_with) if log and not args.overwrite else {}
         kept = {album.id: row for album in albums if (row := earlier.get(album.id)) and _is_current(row, album)}
-        (done,) = broadcast_object_list([set(kept)])
+        edited = [a.id for a in albums if a.id in earlier and a.id not in kept and is_edited(earlier[a.id])]
+        (done,) = broadcast_object_list([{*kept, *edited}])
         waiting = [album for album in albums if album.id not in done]
         outcomes = _outcomes(waiting, teller, args.batch_size, processes)
         if not log:
             return int(any([isinstance(outcome, str) for _, outcome in outcomes]))  # noqa: C419 - all must be told
 
-        _say_what_is_odd(albums, changed=[album.id for album in waiting if album.id in earlier])
+        _say_what_is_odd(albums, changed=[album.id for album in waiting if album.id in earlier], edited=edited)
         told, failed = {}, 0
         for album, outcome in tqdm(outcomes, total=len(albums), initial=len(done), unit="album"):
             if isinstance(outcome, _Told):
-                log.append(row := {**outcome.story.as_json(album.id), "told_from": outcome.told_from})
+                log.append(row := sealed_row({**outcome.story.as_json(album.id), "told_from": outcome.told_from}))
                 told[album.id] = outcome.story
                 if args.json:
                     print(json.dumps(row), flush=True)
@@ -71,16 +78,24 @@ def tell_albums(args: argparse.Namespace, load_teller: Callable[[argparse.Namesp
         say(f"Cut short by the token limit: {', '.join(cut_short)}.")
     if failed:
         say("This is a partial run, not comparable with published figures. The same command tries the rest again.")
-    if args.html:
-        write_whole(args.html, storyboard_page(dict(_all_stories(albums, told, kept))).encode(errors="replace"))
-    return int(failed > 0)
+    if page := output_of(args, "html"):
+        page.write_page(storyboard_page(dict(_all_stories(albums, told, kept, args.output))))
+    return int(bool(failed or edited))
 
 
 def _albums(args: argparse.Namespace) -> list[Album]:
     albums = read_albums(args.albums, args.images)
     if not any(album.images for album in albums):
         raise ValueError(f"{args.albums} names no photo files; for a VIST or COCO file, give their folder as --images")
-    check_outputs([args.output, args.html], [args.albums, *(photo for album in albums for photo in album.images)])
+    stories = Output(args.output, f"{args.command} --output", overwrite=True)  # `StoryLog` judges it row by row.
+    photos = [photo for album in albums for sequence in (album.images, *album.other_sequences) for photo in sequence]
+    page = output_of(args, "html")
+    check_outputs([stories, page and replace(page, overwrite=True)], [args.albums, *photos, *model_inputs(args)])
+    if page and not page.may_replace():  # The usual advice would cost the job its stories.
+        raise ValueError(
+            f"{page.path} is already there, and is not the unedited output of {page.writer}; remove it or name "
+            f"another file, since --overwrite also starts {args.output} afresh"
+        )
     return albums
 
 
@@ -106,7 +121,12 @@ def _told_from(album: Album) -> Row:
     return {"photos": photos_digest(album), **album.options}
 
 
-def _say_what_is_odd(albums: list[Album], changed: list[str]) -> None:
+def _say_what_is_odd(albums: list[Album], changed: list[str], edited: list[str]) -> None:
+    if edited:
+        say(
+            f"These albums have changed, but their stories were edited and stay: {', '.join(edited)}. "
+            "Remove a story's line to have it told again."
+        )
     if changed:
         say(f"These albums have changed since they were told, and are told again: {', '.join(changed)}.")
     for album in [album for album in albums if album.ignored][:_FAILURES_NAMED]:
@@ -135,14 +155,12 @@ def _tell(batch: list[Album], teller: AlbumTeller) -> list[Outcome]:
     return [outcome for album in batch for outcome in _tell([album], teller)]
 
 
-def _all_stories(albums: list[Album], told: dict[str, Story], kept: dict[str, Row]) -> Iterator[tuple[str, Story]]:
+def _all_stories(
+    albums: list[Album], told: dict[str, Story], kept: dict[str, Row], path: Path
+) -> Iterator[tuple[str, Story]]:
     """A stories file keeps no record of the decoding, so an earlier run's words cannot be opened."""
     for album in albums:
         if row := kept.get(album.id):
-            photos = with_whole_photos(album).images
-            sentences = tuple(
-                Sentence(s["text"], s["image"], photos[min(s["image"], len(photos) - 1)]) for s in row["sentences"]
-            )
-            yield album.id, Story(row["story"], sentences, row["finished"], photos, row["made_with"])
+            yield album.id, story_of_row(row, with_whole_photos(album).images, path)
         elif album.id in told:
             yield album.id, told[album.id]

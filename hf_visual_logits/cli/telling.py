@@ -2,15 +2,15 @@
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..data.defaults import DEFAULT_SCORER, LARGE_WRITER, SMALL_WRITER
+from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER, LARGE_WRITER, SMALL_WRITER
 from .messages import quieten_libraries, say
-from .options import count, seed
+from .options import add_overwrite, count, seed
 
 if TYPE_CHECKING:
     from ..data.albums import Album
@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print the story as one row of a stories file")
     add("--html", type=Path, metavar="FILE", help="also write a storyboard")
+    add_overwrite(parser)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +57,32 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scorer-device", metavar="DEVICE", help="(default: --device)")
 
 
+def model_inputs(args: argparse.Namespace) -> Iterator[Path]:
+    """The files that the options have the models read: those of local models, word lists and vocabularies."""
+    settings = dict(map(_setting, getattr(args, "set", ())))
+    named = [getattr(args, name, None) for name in ("model", "scorer", "captioner", "reward")]
+    for value in (settings.get("lexicon"), settings.get("vocabulary")):
+        named += value if isinstance(value, list) else str(value or "").split(",")
+    for path in (Path(str(name).strip()) for name in named if name):
+        yield from path.glob("*") if path.is_dir() else [path]
+
+
+def asked_for(args: argparse.Namespace) -> dict[str, Any]:
+    """The part of a story's `made_with` that the options alone decide."""
+    from ..decoding.presets import settings_for
+
+    given = dict(map(_setting, args.set))
+    settings = settings_for(args.preset or "default", given).as_json()
+    asked: dict[str, Any] = {"settings": {name: settings[name] for name in given}}
+    asked |= {
+        name: value for name in ("model", "preset") if (value := getattr(args, name)) not in (None, DEFAULT_MODEL)
+    }
+    if "seed" in args:
+        asked["seed"] = (args.seed or 0) if args.reward else args.seed
+        asked |= {"instruction": args.instruction or None, "opening": " ".join((args.opening or "").split()) or None}
+    return asked
+
+
 def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | None = None) -> "Storyteller":
     """From the options of `add_model_arguments`. What can be refused is refused before a model loads."""
     settings = dict(map(_setting, args.set))
@@ -63,7 +90,8 @@ def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | Non
     from ..decoding.album import check_word_lists
     from ..decoding.presets import settings_for
     from ..scoring.loading import load_scorer
-    from ..telling.loading import check_names_usable
+    from ..telling.loading import check_names_usable, source_of
+    from ..telling.saved_setup import load_setup
     from ..telling.storyteller import Storyteller
 
     options = {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name))}
@@ -71,7 +99,9 @@ def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | Non
     if args.scorer_device:  # The scorer then loads first, ahead of the checks that `from_pretrained` makes.
         check_word_lists(checked)
         check_names_usable(args.model, names)
-        options["scorer"] = load_scorer(args.scorer or DEFAULT_SCORER, device=args.scorer_device, dtype=args.dtype)
+        is_named = args.model not in (None, DEFAULT_MODEL)
+        scorer = args.scorer or (load_setup(source_of(args.model)).named("scorer") if is_named else DEFAULT_SCORER)
+        options["scorer"] = load_scorer(scorer, device=args.scorer_device, dtype=args.dtype)
     storyteller = Storyteller.from_pretrained(args.model, names=names or None, **options, **settings)
     if not args.model:
         say("The writer is {model}, in {dtype}.".format_map(storyteller.made_with()))

@@ -24,6 +24,9 @@ _CAPITAL = r" *\n|\s*[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]"
 _LOWER_CASE = re.compile(r"\s*[a-z]")
 # What comes before a sentence and is no part of it: stray marks, a bullet, a list number.
 _LEAD = re.compile(r"(?:[\s.!?]|[-*•](?=\s)|(?:(?i:photo|sentence) )?\d{1,2}[.):](?=\s|$))*")
+# In the owner's own words it is part of the sentence, as in "2. Advent". VIST form puts a space before the mark.
+_TYPED_LEAD = re.compile(rf"(?:\d{{1,2}} \.(?=\s|$))?{_LEAD.pattern}")
+_SPACE = re.compile(r"\s*")
 _PREAMBLE = re.compile(
     r"""\s*
     (?:(?:sure|certainly|of\ course|okay)(?:\ thing)?!\s*)?
@@ -57,20 +60,29 @@ class Sentences:
         return self.text[self.rest_start :]
 
 
-def find_sentences(text: str, *, skip_preamble: bool = True) -> Sentences:
-    """A mark at the very end finishes its sentence, though more text may undo that ("3." and then "5")."""
-    start = _skip(_LEAD, text, _skip(_PREAMBLE, text, 0) if skip_preamble else 0)
+def find_sentences(text: str, *, skip_preamble: bool = True, typed: int = 0) -> Sentences:
+    """A mark at the very end finishes its sentence, though more text may undo that ("3." and then "5").
+
+    The first `typed` characters are the owner's, and none of them is taken for a preamble or a list's number.
+    """
+    start, words = _next_start(text, _skip(_PREAMBLE, text, 0) if skip_preamble and not typed else 0, typed)
     spans = []
-    for ending in _ENDING.finditer(text, start):
-        if ending.start() > start and has_words(text[start : ending.start()]) and _ends_sentence(ending):
+    for ending in _ENDING.finditer(text, words):
+        if ending.start() > words and has_words(text[words : ending.start()]) and _ends_sentence(ending):
             spans.append((start, ending.end()))
-            start = _skip(_LEAD, text, ending.end())
+            start, words = _next_start(text, ending.end(), typed)
     return Sentences(text, tuple(spans), start)
 
 
-def split_sentences(text: str) -> list[str]:
+def typed_sentences(text: str) -> Sentences:
+    """Those of a text that is all the owner's."""
+    return find_sentences(text, typed=len(text))
+
+
+def split_sentences(text: str, *, as_typed: bool = False) -> list[str]:
     """The sentences of a complete text, a last one without a mark included."""
-    found = find_sentences(" ".join(text.split()), skip_preamble=False)
+    text = " ".join(text.split())
+    found = typed_sentences(text) if as_typed else find_sentences(text, skip_preamble=False)
     return [*found.finished, found.rest] if has_words(found.rest) else found.finished
 
 
@@ -114,6 +126,14 @@ def _ends_sentence(ending: re.Match[str]) -> bool:
     if marks and ending["closers"] and not marks.endswith("."):  # "Look!" she said.
         return not _LOWER_CASE.match(text, ending.end())
     return True
+
+
+def _next_start(text: str, at: int, typed: int) -> tuple[int, int]:
+    """Where the next sentence begins, and from where on a mark can end it."""
+    if (start := _skip(_SPACE, text, at)) < typed:
+        return start, _skip(_TYPED_LEAD, text, start)
+    start = _skip(_LEAD, text, at)
+    return start, start
 
 
 def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -11,10 +11,12 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from .text_files import parse_json, rows_by_id
+from .outputs import SEAL_KEY, blank_seal, is_unedited, sealed
+from .text_files import fold_keys, parse_json, read_id, rows_by_id
 from .whole_writes import write_whole
 
 _LINE_START = b'{"id": '
+_WRITER = "--albums"
 _CHUNK = 1 << 16
 # A story that records none of these was made without them. Any other key that it lacks is newer than its file.
 _ONLY_IF_USED = ("reward", "best_of", "captioner", "task")
@@ -28,20 +30,20 @@ class StoryLog:
         self._is_gzip = path.suffix.lower() == ".gz"
         self._ids: set[str] | None = None
 
+    def check(self, asked: dict[str, Any]) -> None:
+        """Refuse a file that is not this job's, by the part of `made_with` that is known before the models load."""
+        for where, row in self._rows(self._readable()[0]).values():
+            theirs = {name: value for name, value in row["made_with"].items() if name in asked}
+            if isinstance(settings := theirs.get("settings"), dict):
+                theirs["settings"] = {name: value for name, value in settings.items() if name in asked["settings"]}
+            _check_same(theirs, asked, row, where)
+
     def resume(self, made_with: dict[str, Any]) -> dict[str, dict[str, Any]]:
         """The stories so far, by id. A torn last line is dropped, once the rest is known to be this job's."""
-        try:
-            text, length = self._whole_part()
-            rows = rows_by_id(parse_json(text, self.path))
-        except ValueError as error:
-            raise ValueError(f"cannot add to {self.path} ({error}); choose another file, or pass --overwrite") from None
-        ours = json.loads(json.dumps(made_with))
+        text, length = self._readable()
+        rows = self._rows(text)
         for where, row in rows.values():
-            if changed := _differences(row.get("made_with"), ours, row.get("told_from") or ()):
-                raise ValueError(
-                    f"{where}: this story was made with other {', '.join(changed)}; "
-                    "choose another file, or pass --overwrite"
-                )
+            _check_same(row["made_with"], made_with, row, where)
         with self.path.open("ab") as file:
             file.truncate(length)
             file.write(self._stored("\n") if text and not text.endswith("\n") else b"")
@@ -54,14 +56,33 @@ class StoryLog:
             self._ids = set()
             self._rewrite([row])
         elif row["id"] in self._ids:
-            rows = rows_by_id(parse_json(self._whole_part()[0], self.path))
-            self._rewrite(row if id == row["id"] else old for id, (_, old) in rows.items())
+            rows = parse_json(self._whole_part()[0], self.path)
+            self._rewrite(row if read_id(fold_keys(old), where) == row["id"] else old for where, old in rows)
         else:
             with self.path.open("ab") as file:
                 file.write(self._stored(json.dumps(row) + "\n"))
                 file.flush()
                 os.fsync(file.fileno())
         self._ids.add(row["id"])
+
+    def _readable(self) -> tuple[str, int]:
+        with self._or_refused():
+            return self._whole_part()
+
+    def _rows(self, text: str) -> dict[str, tuple[str, dict[str, Any]]]:
+        with self._or_refused():
+            rows = rows_by_id(parse_json(text, self.path))
+            for where, row in rows.values():
+                if not isinstance(row.get("made_with"), dict) or "format_version" in row:  # A saved story has one.
+                    raise ValueError(f"{where}: not a story that a job wrote")
+        return rows
+
+    @contextmanager
+    def _or_refused(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"cannot add to {self.path} ({error}); choose another file, or pass --overwrite") from None
 
     def _rewrite(self, rows: Iterable[dict[str, Any]]) -> None:
         write_whole(self.path, self._stored("".join(json.dumps(row) + "\n" for row in rows)))
@@ -95,19 +116,17 @@ def locked_log(path: Path) -> Iterator[StoryLog]:
         lock.release()
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
-    """Refuse an output that is an input or another output under any name, or that cannot be written."""
-    taken = {_identity(path) for path in inputs}
-    for output in filter(None, outputs):
-        if _identity(output) in taken:
-            raise ValueError(f"{output} is also an input, or another output; write to another file")
-        if output.is_dir() or not output.parent.is_dir():
-            raise ValueError(f"{output}: {'it is a folder' if output.is_dir() else 'its folder does not exist'}")
-        taken.add(_identity(output))
+def sealed_row(row: dict[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = json.loads(sealed(json.dumps({**row, SEAL_KEY: blank_seal(_WRITER)}).encode()))
+    return result
 
 
-def _identity(path: Path) -> Any:
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+def is_edited(row: dict[str, Any]) -> bool:
+    """A row without a seal shows an edit only where its two forms of the text disagree."""
+    if SEAL_KEY in row:
+        return not is_unedited(json.dumps(row).encode(), _WRITER)
+    told = "".join(str(sentence.get("text")) for sentence in row.get("sentences") or ())
+    return "".join(told.split()) != "".join(str(row.get("story")).split())
 
 
 def _without_torn_line(content: bytes) -> bytes:
@@ -151,10 +170,15 @@ def _may_be_torn(line: bytes) -> bool:
     return _LINE_START.startswith(line.rstrip(b"\0")[: len(_LINE_START)])
 
 
-def _differences(theirs: Any, ours: dict[str, Any], albums_own: Iterable[str]) -> list[str]:
+def _check_same(theirs: dict[str, Any], ours: dict[str, Any], row: dict[str, Any], where: str) -> None:
+    if changed := _differences(theirs, json.loads(json.dumps(ours)), row.get("told_from") or ()):
+        raise ValueError(
+            f"{where}: this story was made with other {', '.join(changed)}; choose another file, or pass --overwrite"
+        )
+
+
+def _differences(theirs: dict[str, Any], ours: dict[str, Any], albums_own: Iterable[str]) -> list[str]:
     """What an album set for itself, such as its opening, is not the job's to match."""
-    if not isinstance(theirs, dict):
-        return ["settings"]
     compared = [name for name in dict.fromkeys([*theirs, *_ONLY_IF_USED]) if name not in ("version", *albums_own)]
     names = [name for name in compared if theirs.get(name) != ours.get(name)]
     if "settings" in names and isinstance(old := theirs.get("settings"), dict):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import chain, cycle, repeat
 
-from .sentences import find_sentences, split_sentences
+from .sentences import FUNCTION_WORDS, find_sentences, split_sentences
 
 Names = Mapping[str, str | Sequence[str]]
 
@@ -34,6 +34,10 @@ _JOINED = re.compile(r"(?<=[a-z]{3})[.!?,](?!\S)|[a-z]n['’]t\b|[a-z]['’](?:s
 _PROPER = re.compile(
     r"\b(?:i(?!\.e)|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|april|june|july|august"
     r"|september|october|november|december|christmas|halloween|easter|thanksgiving)\b"
+)
+_PLAIN_MARKS = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "…": "...", "—": "--"})
+_RUN_ON = re.compile(
+    rf"(?<=[a-z])[,;!?]+(?=[a-z])|\.{{2,}}(?=\w)|(?<=[a-z]{{2}})\.(?=(?:{'|'.join(FUNCTION_WORDS)})\b)"
 )
 
 
@@ -102,6 +106,18 @@ def as_read(text: str) -> str:
     return sentences_in_prose([text], names)[0]
 
 
+def evened(text: str) -> str:
+    """One case, spacing and style of marks, whichever form the text came in. No word changes.
+
+    VIST form has lost the capitals of names, so prose loses them too.
+    """
+    text = join_marks(" ".join(text.lower().translate(_PLAIN_MARKS).split()))
+    text = re.sub(r'" ?([^"]*?) ?"', r'"\1"', re.sub(r"(?<!\w)[`'] ?(\w[^']*?) ?'(?!\w)", r"'\1'", text))
+    text = re.sub(r"(?<=\w) '(?!\w)", "'", text)
+    text = _RUN_ON.sub(r"\g<0> ", re.sub(r" ?(--|[&@]) ?", r" \1 ", text))
+    return restore_case(text.strip().replace("--", "—"))
+
+
 def has_placeholders(text: str) -> bool:
     return bool(_PLACEHOLDER.search(bracket_placeholders(text) if _surely_vist_form(text) else text))
 
@@ -116,7 +132,7 @@ def sentences_in_prose(sentences: Sequence[str], names: Names | None = None, ope
     given = {**STAND_INS, **(names or {})}
     turns = {kind: cycle([value] if isinstance(value, str) else value) for kind, value in given.items()}
     prose = []
-    for text, typed in zip(sentences, chain(split_sentences(opening), repeat("")), strict=False):
+    for text, typed in zip(sentences, chain(split_sentences(opening, as_typed=True), repeat("")), strict=False):
         text = bracket_placeholders(text) if is_vist_form(text) else text
         text = _PLACEHOLDER.sub(lambda match: next(turns[match[1].lower()]), join_marks(text))
         text = restore_case(re.sub(r"\b(?:[Tt]he|[Mm]y|[Oo]ur) (?:friend )?(my friend|the club)\b", r"\1", text))

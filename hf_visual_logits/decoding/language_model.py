@@ -20,6 +20,7 @@ from transformers.utils import find_adapter_config_file, has_file
 
 from ..scoring.hub import HubOptions, explaining_failure
 from ..scoring.placement import safe_dtype
+from .adapter_loading import is_offloaded, load_adapter
 
 # Families that write from text alone, but which transformers loads only with their vision tower.
 _ONLY_WITH_VISION = {"mistral3"}
@@ -42,7 +43,10 @@ def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[A
         dtype = safe_dtype(options.pop("dtype", "auto"), config.model_type)
         model = loader.from_pretrained(base, dtype=dtype, **base_hub, **options)
         if adapter:
-            model.load_adapter(name, adapter_kwargs=hub)
+            load_adapter(model, name, hub)
+        elif is_offloaded(model) and getattr(model, "peft_config", None):  # It came with the model, and was lost.
+            model.delete_adapter(model.active_adapters())
+            load_adapter(model, name, hub)
         return model, tokenizer
 
 

@@ -110,7 +110,7 @@ class Prompter:
         following = brief.following and (len(scenes), brief.following[1])
         scenes = [*scenes, *(brief.following or ())[:1]]
         task = story_task(scenes, occasion=occasion, instruction=instruction, following=following)
-        return start_of_text(self._tokenizer) + task + numbered(split_sentences(brief.opening) or [""])
+        return start_of_text(self._tokenizer) + task + numbered(split_sentences(brief.opening, as_typed=True) or [""])
 
     def _for_base(self, scenes: Sequence[str], occasion: str | None, brief: Brief) -> str:
         text = "My photo diary\n\nWhat a day we had! Here is how it went, picture by picture."

@@ -37,8 +37,7 @@ class Stories:
 
     def _state(self, row: Row, album: SeenAlbum) -> StoryState:
         prompt, story = self._prompt(row, album), self._story(row, album)
-        # What the owner typed is never a model's preamble.
-        sentences = find_sentences(story or "", skip_preamble=not (self._openings[row.album] or prompt.numbered))
+        sentences = find_sentences(story or "", skip_preamble=not prompt.numbered, typed=len(self._openings[row.album]))
         return StoryState(row, album, prompt, self._table, sentences, story is None, partial(self._after, row, album))
 
     def _after(self, row: Row, album: SeenAlbum, token: int) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from io import BytesIO
+from pathlib import Path
 
 from ..data.photos import Photo, load_photo
 from ..telling.story import UNTITLED, Story
@@ -31,6 +32,7 @@ class Page:
 class Book:
     title: str
     pages: tuple[Page, ...]
+    sources: tuple[Path, ...]  # the photos' files, which are not shown
 
 
 def book_of(story: Story) -> Book:
@@ -45,7 +47,8 @@ def book_of(story: Story) -> Book:
         )
         for index, (photo, chapter) in enumerate(zip(story.photos, chapters, strict=True))
     )
-    return Book(_one_line(story.title) or UNTITLED, tuple(page for page in pages if page.picture or page.text))
+    shown = tuple(page for page in pages if page.picture or page.text)
+    return Book(_one_line(story.title) or UNTITLED, shown, tuple(story.photo_files))
 
 
 def _picture(photo: Photo) -> Picture:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from random import Random
 
 from ..data.albums import Album
-from ..data.written_forms import as_read, has_placeholders
+from ..data.written_forms import as_read, evened, has_placeholders
 from .pages import render, small_copy
 
 ANSWERS_VERSION = 2
@@ -30,12 +30,17 @@ class Source:
     stories: Mapping[str, str]  # by album's id
 
 
-def human_source(albums: Sequence[Album], seed: int) -> Source:
-    """A reference for each album: where there is one, a story whose names VIST did not take out."""
+def human_source(people: Mapping[str, Sequence[str]], machine: Source, seed: int) -> Source:
+    """One of the people's stories for each album that allows a fair pair.
+
+    A placeholder gives its side away, and filling it in would change the story, so neither side may have one.
+    """
     random = Random(seed)
     stories = {
-        album.id: random.choice([text for text in album.references if not has_placeholders(text)] or album.references)
-        for album in albums
+        id: random.choice(usable)
+        for id, told in people.items()
+        if (usable := [text for text in told if text.strip() and not has_placeholders(text)])
+        and not has_placeholders(machine.stories[id])
     }
     return Source("human", "human", stories)
 
@@ -49,10 +54,11 @@ def judging_page(albums: Sequence[Album], sources: tuple[Source, Source], *, tur
     random = Random(seed)
     start = random.randrange(2)
     swapped = random.sample([(start + index) % 2 for index in range(len(albums))], len(albums))
+    shown = evened if turing else as_read
     items = [
         {
             "photos": [small_copy(photo) for photo in album.images],
-            "stories": [as_read(source.stories[album.id]) for source in (sources[::-1] if swap else sources)],
+            "stories": [shown(source.stories[album.id]) for source in (sources[::-1] if swap else sources)],
         }
         for album, swap in zip(albums, swapped, strict=True)
     ]

@@ -3,9 +3,12 @@
 import hashlib
 import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from ..data.outputs import Output, blank_seal, is_photo, refusal
+from ..data.set_aside import EXPORT_MARKER
 from ..data.whole_writes import write_whole
 from .book import Book
 
@@ -13,21 +16,55 @@ _MARK = re.compile(r"[\\`*_\[\]{}#|~$]")
 _LIST_START = re.compile(r"^(?:\d+(?=[.)])|(?=[-+]))")
 
 
-def write_markdown(book: Book, path: Path) -> None:
-    """Images are named by their content, so none replaces a file that an earlier export or its owner put there."""
-    folder = path.with_name(f"{path.stem}_images")
-    blocks = [f"# {_as_text(book.title)}"]
+def write_markdown(book: Book, output: Output) -> None:
+    """The folder is left with this book's images and none from an earlier export, since it is sent on as a whole."""
+    folder = output.path.with_name(f"{output.path.stem}_images")
+    earlier = _earlier_images(folder, book.sources, output)
+    blocks, images = [f"# {_as_text(book.title)}"], {}
     for page in book.pages:
         if page.chapter:
             blocks.append(f"## {_as_text(page.chapter)}")
         if page.picture:
-            name = f"{hashlib.sha256(page.picture.jpeg).hexdigest()[:12]}.jpg"
-            folder.mkdir(exist_ok=True)
-            write_whole(folder / name, page.picture.jpeg)
+            images[name := _name_for(page.picture.jpeg)] = page.picture.jpeg
             blocks.append(f"![Photo {page.number}]({quote(folder.name, errors='surrogateescape')}/{name})")
         if page.text:
             blocks.append(_as_text(page.text))
-    write_whole(path, ("\n\n".join(blocks) + "\n").encode())
+    blocks.append(f'[//]: # "{blank_seal(output.writer)}"')  # a link's definition, which no renderer shows
+
+    if images:
+        folder.mkdir(exist_ok=True)
+        _mark(folder, [*earlier, *images])
+    for name, jpeg in images.items():
+        write_whole(folder / name, jpeg)
+    output.write(("\n\n".join(blocks) + "\n").encode())
+    for name in earlier - images.keys():
+        (folder / name).unlink()
+    if earlier:
+        _mark(folder, list(images))
+
+
+def _earlier_images(folder: Path, sources: Sequence[Path], output: Output) -> set[str]:
+    """Those that an export put there. Other files stay, but a folder of other photos is not taken over unasked."""
+    if any(folder.resolve() in source.resolve().parents for source in sources):
+        raise ValueError(f"{folder} holds photos of this story, so its images cannot go there; choose another name")
+    is_marked = (folder / EXPORT_MARKER).is_file()
+    listed = (folder / EXPORT_MARKER).read_text("utf-8").split() if is_marked else []
+    photos = {path.name: path for path in folder.glob("[!.]*") if path.is_file() and is_photo(path)}
+    unedited = {name for name, path in photos.items() if name == _name_for(path.read_bytes())}
+    for name in sorted(photos.keys() - unedited):
+        if (name in listed or not is_marked) and not output.overwrite:
+            raise refusal(folder / name, output.writer)
+    return unedited | (photos.keys() & listed)
+
+
+def _name_for(jpeg: bytes) -> str:
+    """An image that is named by its content shows whether it was edited, and tells nothing of its photo's name."""
+    return f"{hashlib.sha256(jpeg).hexdigest()[:12]}.jpg"
+
+
+def _mark(folder: Path, names: list[str]) -> None:
+    """The marker lists the exported images, and keeps them from being told as photos."""
+    write_whole(folder / EXPORT_MARKER, "".join(f"{name}\n" for name in sorted(set(names))).encode())
 
 
 def _as_text(text: str) -> str:

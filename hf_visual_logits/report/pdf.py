@@ -10,7 +10,7 @@ import fontpkg
 from fontTools.ttLib import TTFont
 from fpdf import FPDF
 
-from ..data.whole_writes import write_whole
+from ..data.outputs import Output, blank_seal
 from .book import Book, Page, Picture
 
 _FAMILY = "Noto Serif"
@@ -40,13 +40,14 @@ _BODY = _Type(15, _INK)
 _PAGE_NUMBER = _Type(9, _FAINT)
 
 
-def write_pdf(book: Book, path: Path) -> None:
+def write_pdf(book: Book, output: Output) -> None:
     _check_characters(book)
     pdf = _PhotoBook(book.title)
     pdf.add_cover(book.title, [page.picture for page in book.pages if page.picture])
     for page in book.pages:
         pdf.add_photo_page(page)
-    write_whole(path, bytes(pdf.output()))
+    body, keyword, end = bytes(pdf.output()).rpartition(b"startxref")  # A comment here moves none of the objects.
+    output.write(body + f"% {blank_seal(output.writer)}\n".encode() + keyword + end)
 
 
 class _PhotoBook(FPDF):

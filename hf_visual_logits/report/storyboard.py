@@ -36,7 +36,8 @@ def _board(title: str, story: Story, id: str) -> dict[str, Any]:
         for index, photo in enumerate(story.photos)
     ]
     recorded = any(step.candidates for sentence in story.sentences for step in sentence.steps)
-    return {"id": id, "title": title, "frames": frames, "finished": story.finished, "recorded": recorded}
+    state = {"finished": story.finished, "recorded": recorded, "changed": list(map(name_of, story.changed_photos()))}
+    return {"id": id, "title": title, "frames": frames, **state}
 
 
 def _explained(sentence: Sentence, scenes: list[str]) -> list[tuple[Word, Explanation | None]]:

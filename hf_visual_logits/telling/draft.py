@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from math import ceil
 
-from ..data.sentences import find_sentences, has_words, is_unspaced
+from ..data.sentences import find_sentences, has_words, is_unspaced, typed_sentences
 from ..decoding.album import SeenAlbum
 from ..decoding.prompts import Brief, Prompt
 from ..decoding.record import Step
@@ -60,7 +60,7 @@ class Draft:
         draft = replace(self, scenes=scenes, occasion=self.occasion or prompt.occasion)
         if not each:
             return replace(draft, lines=tuple(lines), finished=ended)
-        wanted = max(len(self.window) * each, len(find_sentences(self.brief.opening, skip_preamble=False).spans))
+        wanted = max(len(self.window) * each, len(typed_sentences(self.brief.opening).spans))
         draft = replace(draft, lines=(*kept, *lines[:wanted]))
         last = self.first + len(self.window) - 1
         if whole < wanted or last == len(self.album) - 1:
@@ -73,7 +73,7 @@ class Draft:
         """The window's sentences, and how many of them are whole."""
         opening, written = self.brief.opening, "".join(step.text for step in steps)
         answer = answer_in(written, prompt.text) or ""
-        found = find_sentences(opening + answer, skip_preamble=not (opening or prompt.numbered))
+        found = find_sentences(opening + answer, skip_preamble=not prompt.numbered, typed=len(opening))
         is_line_number = prompt.numbered and found.rest.isdigit()
         has_rest = has_words(found.rest) and not is_line_number
         spans = [*found.spans, (found.rest_start, len(found.text))] if has_rest else list(found.spans)

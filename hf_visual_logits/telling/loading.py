@@ -13,6 +13,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 from ..data.defaults import DEFAULT_MODEL, LARGE_WRITER, SMALL_WRITER
 from ..data.profile import load_profile, model_file
 from ..data.written_forms import Names, check_names
+from ..decoding.adapter_loading import is_offloaded
 from ..decoding.chat import chats
 from ..decoding.language_model import base_of_adapter, lay_out_for_speed, load_language_model
 from ..scoring.hub import explaining_failure
@@ -56,8 +57,9 @@ def load_teller_model(source: str, device: Device, dtype: DType, device_map: Any
         source, dtype="auto" if rounds else precision, device_map=device_map or place, **hub
     )
     model.storyteller_profile = profile
-    is_plain = not getattr(model, "is_quantized", False) and not any(weight.is_meta for weight in model.parameters())
-    if writers_base and rounds and is_plain:
+    is_plain = not getattr(model, "is_quantized", False) and not is_offloaded(model)
+    # The 8-bit weights are made from the base's file, which lacks the embeddings of added tokens.
+    if writers_base and rounds and is_plain and model.base_vocab_size == model.config.get_text_config().vocab_size:
         to_eight_bit(model, model_file(writers_base[0], SAFE_WEIGHTS_NAME, **writers_base[1]))
     elif writers_base and is_plain:
         for module in model.modules():

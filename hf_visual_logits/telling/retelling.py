@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..data.sentences import content_words, find_sentences
+from ..data.sentences import content_words, typed_sentences
 from ..decoding.album import SeenAlbum
 from ..decoding.writer_tasks import NOTE_MARK
 from ..scoring.scenes import Scene
@@ -50,14 +50,14 @@ def _with_note(story: Story, photo: int, note: str | None) -> Story:
 def _first_in_prompt(texts: list[str], index: int) -> int:
     """The owner's own sentence may be several, or have no full stop, and the planner would lose count after it."""
     for first in range(max(index - (WINDOW - 2), 0), index):
-        if find_sentences(" ".join(texts[first:index]), skip_preamble=False).finished == texts[first:index]:
+        if typed_sentences(" ".join(texts[first:index])).finished == texts[first:index]:
             return first
     return index
 
 
 def _owners_start(story: Story, index: int) -> str:
     """The part of the story's opening with which this sentence begins."""
-    typed = find_sentences(story.made_with.get("opening") or "", skip_preamble=False)
+    typed = typed_sentences(story.made_with.get("opening") or "")
     text = story.sentences[index].text
     return typed.rest if index == len(typed.spans) and text.startswith(typed.rest) and text != typed.rest else ""
 

@@ -5,11 +5,12 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from ..data.defaults import DEFAULT_SCORER
+from ..data.outputs import SEAL_KEY, blank_seal, sealed
 from ..data.profile import model_file, read_versioned
 from ..data.text_files import read_text
 from ..data.written_forms import Names
@@ -23,7 +24,8 @@ from ..scoring.word_list import word_list
 from .viewer import Viewer
 
 SETUP_NAME = "storyteller_config.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 has no digests and no seal.
+WRITER = "save_pretrained"
 
 _WORDS = ("lexicon", "vocabulary", "exclude_words")
 _LOADERS = f"{__name__.partition('.')[0]}.scoring."  # where the classes are that a name can be loaded into
@@ -40,10 +42,18 @@ class Setup:
     preset: str = "default"
     settings: dict[str, Any] = field(default_factory=dict)  # all of them, since presets are tuned between releases
     names: dict[str, str | list[str]] = field(default_factory=dict)
-    files: tuple[_FileName, ...] = ()  # what was saved with it, and a later save may remove
+    files: tuple[_FileName, ...] = ()  # what was saved beside it
+    digests: dict[str, str] = field(default_factory=dict)  # by path, for a later save to see what is unedited
     format_version: int = FORMAT_VERSION
 
-    def settings_under(self, preset: str | Settings | None) -> Mapping[str, Any]:
+    def settings_with(self, preset: str | Settings | None, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A setting that is given holds where the prompt has scenes too, as it does over a preset's value."""
+        saved = dict(self._settings_under(preset))
+        if "with_scenes" in saved:
+            saved["with_scenes"] = {name: value for name, value in saved["with_scenes"].items() if name not in given}
+        return saved | dict(given)
+
+    def _settings_under(self, preset: str | Settings | None) -> Mapping[str, Any]:
         """Another preset takes the place of the saved settings. If it uses words, the owner's own lists stay."""
         if preset is None:
             return self.settings
@@ -51,8 +61,18 @@ class Setup:
             return {}
         return {name: self.settings[name] for name in _WORDS if self.settings.get(name)}
 
+    def named(self, kind: Literal["scorer", "captioner"]) -> Any:
+        """The name to load the saved scorer or captioner by."""
+        name = getattr(self, kind)
+        if name and name.removeprefix(_OPEN_CLIP_FOLDER).startswith("./") and not local_folder(name):
+            raise ValueError(
+                f"the saved {kind} was a folder on its owner's computer, and {name} is not here; pass {kind}="
+            )
+        return name
+
     def save(self, folder: Path) -> None:
-        (folder / SETUP_NAME).write_text(json.dumps(asdict(self), indent=2, ensure_ascii=False) + "\n", "utf-8")
+        text = json.dumps({**asdict(self), SEAL_KEY: blank_seal(WRITER)}, indent=2, ensure_ascii=False) + "\n"
+        (folder / SETUP_NAME).write_bytes(sealed(text.encode()))
 
 
 def describe(viewer: Viewer, preset: str, names: Names) -> tuple[Setup, dict[str, str]]:
@@ -101,12 +121,19 @@ def load_setup(name: str, **hub: Any) -> Setup:
 
 def lasting_name(name: str) -> str:
     """A model's name that holds from any working directory."""
+    kind = _OPEN_CLIP_FOLDER * name.startswith(_OPEN_CLIP_FOLDER)
+    return kind + os.fspath(folder) if (folder := local_folder(name)) else name
+
+
+def public_name(name: str) -> str:
+    """A model's name without the folders that lead to it, which may name their owner."""
     folder = name.removeprefix(_OPEN_CLIP_FOLDER)
-    return name.removesuffix(folder) + os.fspath(Path(folder).resolve()) if is_local(name) else name
+    return f"{name.removesuffix(folder)}./{Path(folder).name}" if Path(folder).is_absolute() else name
 
 
-def is_local(name: str) -> bool:
-    return Path(name.removeprefix(_OPEN_CLIP_FOLDER)).is_dir()
+def local_folder(name: str) -> Path | None:
+    folder = Path(name.removeprefix(_OPEN_CLIP_FOLDER))
+    return folder.resolve() if folder.is_dir() else None
 
 
 def _refuse_own_code(viewer: Viewer) -> None:

@@ -1,6 +1,8 @@
 """Writing a `Storyteller` into a folder, or to the Hub."""
 
+import glob
 import logging
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,22 +14,12 @@ from peft import PeftModel, get_peft_model_state_dict
 from peft.tuners.tuners_utils import BaseTunerLayer
 from peft.utils import SAFETENSORS_WEIGHTS_NAME
 from safetensors.torch import save_file
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..data.profile import PROFILE_NAME
+from ..data.outputs import file_digest
 from ..decoding.prompts import profile_of
-from .saved_setup import SETUP_NAME, Setup, is_local, lasting_name, read_setup
-
-# Left over from another model, any of these would change what is loaded.
-_DECIDING_FILES = (
-    "config.json",
-    "adapter_config.json",
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "chat_template.jinja",
-    PROFILE_NAME,
-)
-_OTHER_MODEL_FILES = ("model-*-of-*.safetensors", SAFETENSORS_WEIGHTS_NAME, "vocabulary-*.txt")
+from .earlier_save import Destination
+from .saved_setup import SETUP_NAME, Setup, lasting_name, local_folder, public_name
 
 _MODEL_CARD = """---
 pipeline_tag: text-generation
@@ -57,42 +49,69 @@ class Bundle:
     setup: Setup
     texts: dict[str, str]  # by file name
 
-    def save(self, folder: Path) -> None:
-        """Nothing in the folder changes until every file is written. Only an earlier save's files are removed."""
+    def save(self, folder: Path, overwrite: bool) -> None:
+        """Nothing in the folder changes until every file is written."""
+        if folder.resolve() in map(local_folder, self._named()):
+            raise ValueError(
+                f"{folder} is also an input: it holds a model that this one needs; save into another folder"
+            )
         folder.mkdir(parents=True, exist_ok=True)
-        earlier = read_setup(folder / SETUP_NAME).files if (folder / SETUP_NAME).exists() else ()
+        there = [
+            path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob("*/*")) if path.is_file()
+        ]
         with TemporaryDirectory(prefix=".saving-", dir=folder) as staging:
-            files = self._write(Path(staging))
-            for name in _DECIDING_FILES:
-                if (folder / name).exists() and name not in (*files, *earlier):
-                    raise ValueError(f"{folder} holds the {name} of another model; save into another folder")
+            files = self._write(Path(staging), lasting_name)
+            stale = Destination(str(folder), there, folder.joinpath, {}).make_way(Path(staging), overwrite)
             for name in (*files, SETUP_NAME):
                 (folder / name).parent.mkdir(exist_ok=True)
                 (Path(staging) / name).replace(folder / name)
-        for name in set(earlier).difference(files):
-            (folder / name).unlink(missing_ok=True)
+        for name in stale:
+            (folder / name).unlink()
 
-    def push(self, repository: str, private: bool | None, token: str | bool | None, **commit: Any) -> Any:
-        """One commit, which also removes an earlier model's files. A model card that is there stays."""
-        api = huggingface_hub.HfApi(token=token)
-        with TemporaryDirectory() as staging:
-            self._write(Path(staging))
-            adapter = _active_adapter(self.model)
-            for name in filter(None, (self.setup.scorer, self.setup.captioner, adapter and _base_of(adapter[1]))):
-                if is_local(name):
-                    logger.warning("%s is a folder on this computer, so others cannot load it from the Hub.", name)
+    def push(
+        self, repository: str, private: bool | None, token: str | bool | None, overwrite: bool, **commit: Any
+    ) -> Any:
+        """One commit, which also removes an earlier save's files. A model card that is there stays."""
+        api, revision = huggingface_hub.HfApi(token=token), commit["revision"]
+        with TemporaryDirectory() as staging, TemporaryDirectory() as downloads:
+            self._write(Path(staging), lambda name: public_name(lasting_name(name)))
             repository = api.create_repo(repository, private=private, exist_ok=True).repo_id
-            if commit.get("revision") and not commit.get("create_pr") and not commit["revision"].startswith("refs/"):
-                api.create_branch(repository, branch=commit["revision"], exist_ok=True)
-            if not api.file_exists(repository, "README.md", revision=commit.get("revision")):
-                (Path(staging) / "README.md").write_text(_MODEL_CARD.format(repository=repository), "utf-8")
-            stale = [*_DECIDING_FILES, *_OTHER_MODEL_FILES]
-            return api.upload_folder(repo_id=repository, folder_path=staging, delete_patterns=stale, **commit)
+            is_new = bool(revision) and not api.revision_exists(repository, revision)
+            info: Any = api.repo_info(repository, revision=None if is_new else revision, files_metadata=True)
+            if private and not info.private:  # `create_repo` leaves a repository that exists as it is.
+                raise ValueError(
+                    f"{repository} exists and is public; make it private on the Hub, or choose another name"
+                )
+            files = {file.rfilename: file for file in info.siblings or ()}
+            stale = Destination(
+                repository,
+                files,
+                lambda name: Path(api.hf_hub_download(repository, name, revision=info.sha, cache_dir=downloads)),
+                {name: file.lfs.sha256 for name, file in files.items() if file.lfs},
+            ).make_way(Path(staging), overwrite)
 
-    def _write(self, folder: Path) -> list[str]:
+            for name in filter(local_folder, self._named()):
+                logger.warning(
+                    "%s is a folder on this computer, so others cannot load it from the Hub. It is named as %s there.",
+                    name,
+                    public_name(lasting_name(name)),
+                )
+            if is_new and not commit["create_pr"]:
+                api.create_branch(repository, branch=revision, exist_ok=True)
+            if "README.md" not in files:
+                (Path(staging) / "README.md").write_text(_MODEL_CARD.format(repository=repository), "utf-8")
+            commit |= {"delete_patterns": list(map(glob.escape, stale)), "parent_commit": info.sha}
+            return api.upload_folder(repo_id=repository, folder_path=staging, **commit)
+
+    def _named(self) -> list[str]:
+        """The models that are named in the files, and not saved."""
+        adapter = _active_adapter(self.model)
+        return list(filter(None, (self.setup.scorer, self.setup.captioner, _base_of(adapter[1]) if adapter else None)))
+
+    def _write(self, folder: Path, name_for: Callable[[str], str]) -> list[str]:
         """Fills an empty folder, and gives the names of the files beside the setup."""
         if adapter := _active_adapter(self.model):
-            _save_adapter(self.model, *adapter, folder)
+            _save_adapter(self.model, *adapter, name_for(_base_of(adapter[1])), folder)
         else:
             self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
@@ -101,7 +120,13 @@ class Bundle:
         for name, text in self.texts.items():
             (folder / name).write_text(text, "utf-8")
         files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-        replace(self.setup, files=tuple(name for name in files if "/" not in name)).save(folder)
+        replace(
+            self.setup,
+            scorer=name_for(self.setup.scorer),
+            captioner=self.setup.captioner and name_for(self.setup.captioner),
+            files=tuple(name for name in files if "/" not in name),
+            digests={name: file_digest(folder / name) for name in files},
+        ).save(folder)
         return files
 
 
@@ -115,19 +140,28 @@ def _active_adapter(model: PreTrainedModel) -> tuple[str, Any] | None:
     return active[0], model.peft_config[active[0]]
 
 
-def _save_adapter(model: PreTrainedModel, name: str, config: Any, folder: Path) -> None:
+def _save_adapter(model: PreTrainedModel, name: str, config: Any, base: str, folder: Path) -> None:
     """An adapter keeps its own weights when it is merged, and the base is only named, so merging changes nothing here.
 
     PEFT and transformers each save only the adapters that they added themselves, and ask the Hub about the base.
     """
     inner = model.get_base_model() if isinstance(model, PeftModel) else model
+    resized = _is_resized(inner, config)
     config = copy(config)
-    config.base_model_name_or_path = lasting_name(_base_of(config))
+    config.base_model_name_or_path = base
     config.inference_mode = True
     config.save_pretrained(str(folder))
-    weights = get_peft_model_state_dict(inner, adapter_name=name, save_embedding_layers=False)
-    named = {f"base_model.model.{key}": weight.contiguous() for key, weight in weights.items()}
+    weights = get_peft_model_state_dict(inner, adapter_name=name, save_embedding_layers=resized)
+    # Tied embeddings share their memory, which safetensors refuses.
+    named = {f"base_model.model.{key}": weight.contiguous().clone() for key, weight in weights.items()}
     save_file(named, folder / SAFETENSORS_WEIGHTS_NAME, metadata={"format": "pt"})
+
+
+def _is_resized(model: PreTrainedModel, config: Any) -> bool:
+    """Whether tokens were added, whose embeddings the base cannot give. Our loader leaves the base's size on a model."""
+    if not (size := getattr(model, "base_vocab_size", None)):
+        size = AutoConfig.from_pretrained(_base_of(config), revision=config.revision).get_text_config().vocab_size
+    return bool(model.config.get_text_config().vocab_size != size)
 
 
 def _base_of(config: Any) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..data.fingerprints import has_changed
+from ..data.outputs import Output
 from ..data.photos import Photo
 
 if TYPE_CHECKING:  # Correcting or exporting a saved story need not wait for torch.
@@ -19,6 +21,16 @@ class Sentence:
     image: int  # an index into the album
     photo: Photo = field(repr=False, compare=False)
     steps: tuple["Step", ...] = field(default=(), repr=False, compare=False)  # one per token, if they were recorded
+    extra: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)  # keys that its file's owner added
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a story keeps of the file that it was opened from. Its corrected copies share it."""
+
+    extra: dict[str, Any] = field(default_factory=dict)  # keys that the file's owner added
+    fingerprints: dict[Path, str] = field(default_factory=dict, compare=False)  # of the photos, as they were saved
+    versions: dict[Path, str] = field(default_factory=dict, compare=False)  # the file's digest, as last read or written
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,7 @@ class Story:
     chapters: tuple[str, ...] = field(default=(), repr=False, compare=False)  # the name of the photo's chapter
     occasion: str | None = field(default=None, repr=False, compare=False)
     id: str | None = field(default=None, repr=False, compare=False)  # in its file, where that is not the title
+    origin: Origin = field(default_factory=Origin, repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
@@ -45,6 +58,18 @@ class Story:
     def photo_files(self) -> list[Path]:
         """Those of the photos that are files."""
         return [Path(photo) for photo in self.photos if isinstance(photo, str | os.PathLike)]
+
+    def changed_photos(self) -> list[Path]:
+        """The files that hold another picture than when the story was saved."""
+        saved = self.origin.fingerprints
+        return [file for file in self.photo_files if file in saved and has_changed(file, saved[file])]
+
+    def check_photos(self, or_else: str) -> None:
+        if changed := self.changed_photos():
+            raise ValueError(
+                f"{', '.join(map(str, changed))}: the picture has changed since the story was saved, so its sentence "
+                f"may not fit; put the old one back, tell the story again, or {or_else}"
+            )
 
     def with_sentence(self, index: int, text: str) -> "Story":
         """A copy with `text` in place of one sentence, counted from 0. The rest stays as it is, paragraphs too."""
@@ -66,16 +91,18 @@ class Story:
             gaps.append("" if not gaps else gap if found and not gap.strip() else " ")
         return gaps
 
-    def save(self, path: str | os.PathLike[str], *, embed_photos: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str], *, embed_photos: bool = False, overwrite: bool = False) -> None:
         """Write the story as JSON. Only the record of the decoding is left out.
 
         Args:
             embed_photos: Keep a copy of every photo inside the file. Otherwise only photos that are not files are kept
                 there, and the others are named by their paths from the file's folder.
+            overwrite: Replace any file but a photo. Otherwise a file is replaced only if this story was opened from it,
+                or if `save` wrote it, and it has not changed since.
         """
         from .story_file import save_story
 
-        save_story(self, Path(path), embed_photos=embed_photos)
+        save_story(self, Output(Path(path), "Story.save", overwrite), embed_photos=embed_photos)
 
     @staticmethod
     def load(path: str | os.PathLike[str], *, missing_ok: bool = False) -> "Story":

@@ -3,25 +3,42 @@
 import json
 import os
 from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, NonNegativeInt, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, NonNegativeInt, ValidationError, model_validator
 
+from ..data.fingerprints import fingerprint
+from ..data.outputs import SEAL_KEY, Output, blank_seal, check_outputs, file_digest
 from ..data.photos import Photo, PhotoEmbedding, load_photo
 from ..data.sentences import split_sentences
 from ..data.stories import spread
-from ..data.story_log import check_outputs
 from ..data.text_files import fold_keys, read_json
 from ..data.whole_writes import write_whole
-from .story import UNTITLED, Sentence, Story
+from .story import UNTITLED, Origin, Sentence, Story
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 has no fingerprints and no seal.
 _MOST_UNLISTED_PHOTOS = 100_000
 
 
-class _Sentence(BaseModel):
+class _Open(BaseModel):
+    """Our own keys are known in any letter case. The owner's are kept as they are."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fold_our_keys(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        owners = {key: item for key, item in value.items() if key.strip().lower() not in cls.model_fields}
+        return owners | fold_keys({key: item for key, item in value.items() if key not in owners})
+
+
+class _Sentence(_Open):
     text: str
     image: NonNegativeInt
 
@@ -41,11 +58,12 @@ class _Versioned(BaseModel):
     format_version: int = FORMAT_VERSION
 
 
-class _Row(BaseModel):
+class _Row(_Open):
     """Rows that `tell --json` prints have no version and no photos."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
+    format_version: int = FORMAT_VERSION
     id: str | None = None
     title: str | None = None
     story: str | None = None
@@ -57,28 +75,85 @@ class _Row(BaseModel):
     chapters: list[str] = []
     occasion: str | None = None
     made_with: dict[str, Any] = {}
+    fingerprints: dict[str, str] = {}  # by entry of "photos"
+    written_by: Any = None
 
 
-def save_story(story: Story, path: Path, *, embed_photos: bool) -> None:
-    check_outputs([path], story.photo_files)
-    folder = None if embed_photos else path.resolve().parent
-    row = {
-        **story.as_json(story.id or story.title.strip() or UNTITLED),
-        "format_version": FORMAT_VERSION,
-        "photos": [_stored(photo, folder) for photo in story.photos],
-    }
-    # A file name that is not valid text holds lone surrogates, whose backslash form is also JSON's.
-    write_whole(path, f"{json.dumps(row, ensure_ascii=False, default=str)}\n".encode(errors="backslashreplace"))
+def save_story(story: Story, output: Output, *, embed_photos: bool = False) -> None:
+    """A story that goes back into the file it came from holds corrections, so it gets no seal."""
+    path, versions = output.path.resolve(), story.origin.versions
+    is_source = path in versions and path.is_file()
+    if is_source and not output.overwrite and file_digest(path) != versions[path]:
+        raise ValueError(f"{output.path} has changed since it was read; open it again, or save to another file")
+    check_outputs([replace(output, overwrite=True) if is_source else output], story.photo_files)
+    if embed_photos:
+        story.check_photos("save it without embed_photos")
+    row = _as_row(story, None if embed_photos else path.parent)
+    if is_source:
+        write_whole(output.path, _encoded(row))
+    else:
+        output.write(_encoded({**row, SEAL_KEY: blank_seal(output.writer)}))
+    if path in versions:
+        versions[path] = file_digest(path)
 
 
 def load_story(path: Path, *, missing_ok: bool) -> Story:
-    row = _read_row(path)
-    text, placed = _text_and_sentences(row, path)
-    count = _count_photos(row, placed, path)
+    version = file_digest(path) if path.is_file() else ""  # A pipe can be read only once.
+    rows = read_json(path)
+    if len(rows) != 1:
+        raise ValueError(f"{path}: expected one story, found {len(rows)}")
+    row = _validated(rows[0][1], path)
+    if _says_two_things(row):
+        raise ValueError(f'{path}: "story" and "sentences" differ; edit both, or remove the one that is out of date')
+    sentences = _sentences(row, len(row.photos or row.scenes), path)
+    count = _count_photos(row, sentences, path)
     photos = tuple(_opened(stored, path) for stored in row.photos) or (None,) * count
-    story = Story(
-        text=text,
-        sentences=tuple(Sentence(sentence, image, photos[image]) for sentence, image in placed),
+    fingerprints = {_file(name, path): value for name, value in row.fingerprints.items()}
+    origin = Origin(row.model_extra or {}, fingerprints, {path.resolve(): version})
+    story = replace(_story(row, sentences, photos), origin=origin)
+    if not missing_ok and (missing := [str(file) for file in story.photo_files if not file.is_file()]):
+        raise FileNotFoundError(
+            f'{path}: cannot find {", ".join(missing)}; move the story together with its photos, or correct "photos"'
+        )
+    return story
+
+
+def story_of_row(values: dict[str, Any], photos: Sequence[Photo], path: Path) -> Story:
+    """A row of the stories file at `path`, with its album's photos. Where only "story" was edited, that counts."""
+    row = _validated(values, path)
+    if _says_two_things(row) or any(sentence.image >= len(photos) for sentence in row.sentences or ()):
+        row.sentences = None
+    return _story(row, _sentences(row, len(photos), path), tuple(photos))
+
+
+def _as_row(story: Story, folder: Path | None) -> dict[str, Any]:
+    row = story.as_json(story.id or story.title.strip() or UNTITLED)
+    photos = [_stored(photo, folder) for photo in story.photos]
+    # A photo keeps its first fingerprint, or correcting one sentence would hide that another's photo was swapped.
+    fingerprints = {
+        name: story.origin.fingerprints.get(Path(photo)) or fingerprint(Path(photo))
+        for name, photo in zip(photos, story.photos, strict=True)
+        if isinstance(name, str) and isinstance(photo, str | os.PathLike)
+    }
+    return {
+        **row,
+        "sentences": [ours | told.extra for ours, told in zip(row["sentences"], story.sentences, strict=True)],
+        "format_version": FORMAT_VERSION,
+        "photos": photos,
+        "fingerprints": {name: value for name, value in fingerprints.items() if value},
+        **story.origin.extra,
+    }
+
+
+def _encoded(row: dict[str, Any]) -> bytes:
+    # A file name that is not valid text holds lone surrogates, whose backslash form is also JSON's.
+    return f"{json.dumps(row, ensure_ascii=False, default=str)}\n".encode(errors="backslashreplace")
+
+
+def _story(row: _Row, sentences: list[_Sentence], photos: tuple[Photo, ...]) -> Story:
+    return Story(
+        text=row.story or " ".join(sentence.text for sentence in sentences),
+        sentences=tuple(Sentence(s.text, s.image, photos[s.image], extra=s.model_extra or {}) for s in sentences),
         finished=row.finished,
         photos=photos,
         made_with=row.made_with,
@@ -89,11 +164,6 @@ def load_story(path: Path, *, missing_ok: bool) -> Story:
         occasion=row.occasion,
         id=None if row.id == row.title else row.id,
     )
-    if not missing_ok and (missing := [str(file) for file in story.photo_files if not file.is_file()]):
-        raise FileNotFoundError(
-            f'{path}: cannot find {", ".join(missing)}; move the story together with its photos, or correct "photos"'
-        )
-    return story
 
 
 def _stored(photo: Photo, folder: Path | None) -> str | dict[str, Any] | None:
@@ -113,21 +183,21 @@ def _opened(stored: str | _Photo | _Embedding | None, path: Path) -> Photo:
     if stored is None:
         return None
     if isinstance(stored, str):
-        return Path(os.path.normpath(path.resolve().parent / stored))
+        return _file(stored, path)
     try:
         return load_photo(stored.png) if isinstance(stored, _Photo) else PhotoEmbedding(stored.embedding, stored.scorer)
     except ValueError as error:
         raise ValueError(f"{path}: a photo that is kept inside this file is damaged") from error
 
 
-def _read_row(path: Path) -> _Row:
-    rows = read_json(path)
-    if len(rows) != 1:
-        raise ValueError(f"{path}: expected one story, found {len(rows)}")
-    row = fold_keys(rows[0][1])
+def _file(name: str, path: Path) -> Path:
+    return Path(os.path.normpath(path.resolve().parent / name))
+
+
+def _validated(row: dict[str, Any], path: Path) -> _Row:
     try:
         # The version comes first, since a newer format's other keys may not be valid here.
-        if (version := _Versioned.model_validate(row).format_version) > FORMAT_VERSION:
+        if (version := _Versioned.model_validate(fold_keys(row)).format_version) > FORMAT_VERSION:
             raise ValueError(f"{path}: format {version} needs a newer hf-visual-logits")
         return _Row.model_validate(row)
     except ValidationError as error:
@@ -135,21 +205,24 @@ def _read_row(path: Path) -> _Row:
         raise ValueError(f'{path}: not a saved story ("{problem["loc"][0]}": {problem["msg"]})') from error
 
 
-def _text_and_sentences(row: _Row, path: Path) -> tuple[str, list[tuple[str, int]]]:
+def _says_two_things(row: _Row) -> bool:
     """The file says the story twice. Either form is enough, but an edit to only one of the two must not be lost."""
-    if row.sentences is None:
-        if row.story is None:
-            raise ValueError(f'{path}: not a saved story (it has no "story")')
-        sentences = split_sentences(row.story)
-        return row.story, spread(sentences, len(row.photos or row.scenes or sentences))
-    joined = " ".join(sentence.text for sentence in row.sentences)
-    if row.story is not None and "".join(joined.split()) != "".join(row.story.split()):
-        raise ValueError(f'{path}: "story" and "sentences" differ; edit both, or remove the one that is out of date')
-    return row.story or joined, [(sentence.text, sentence.image) for sentence in row.sentences]
+    if row.story is None or row.sentences is None:
+        return False
+    return "".join(word for sentence in row.sentences for word in sentence.text.split()) != "".join(row.story.split())
 
 
-def _count_photos(row: _Row, placed: list[tuple[str, int]], path: Path) -> int:
-    needed = max((image + 1 for _, image in placed), default=0)
+def _sentences(row: _Row, photos: int, path: Path) -> list[_Sentence]:
+    if row.sentences is not None:
+        return row.sentences
+    if row.story is None:
+        raise ValueError(f'{path}: not a saved story (it has no "story")')
+    texts = split_sentences(row.story, as_typed=True)
+    return [_Sentence(text=text, image=image) for text, image in spread(texts, photos or len(texts))]
+
+
+def _count_photos(row: _Row, sentences: list[_Sentence], path: Path) -> int:
+    needed = max((sentence.image + 1 for sentence in sentences), default=0)
     count = len(row.photos or row.scenes) or min(needed, _MOST_UNLISTED_PHOTOS)
     if needed > count:
         raise ValueError(f'{path}: a sentence has "image": {needed - 1}, but the photos count from 0 to {count - 1}')

@@ -101,9 +101,10 @@ class Storyteller:
         source = source_of(name)
         hub: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
         saved = load_setup(source, revision=revision, **hub)
-        chosen: dict[str, Any] = {**saved.settings_under(preset), **settings}
-        scorer, preset = scorer or saved.scorer, preset or saved.preset
-        names, captioner = saved.names if names is None else names, saved.captioner if captioner is None else captioner
+        chosen = saved.settings_with(preset, settings)
+        scorer, preset = scorer or saved.named("scorer"), preset or saved.preset
+        names = saved.names if names is None else names
+        captioner = saved.named("captioner") if captioner is None else captioner
         check_word_lists(settings_for(preset, chosen))  # What can be refused is, before weights are downloaded.
         check_names_usable(name, names, revision=revision, **hub)
 
@@ -115,9 +116,13 @@ class Storyteller:
         teller._name = name
         return teller
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str]) -> None:
-        """Write all that `from_pretrained` restores. The scorer, a captioner and an adapter's base are only named."""
-        self._bundle().save(Path(save_directory))
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write all that `from_pretrained` restores. The scorer, a captioner and an adapter's base are only named.
+
+        Args:
+            overwrite: Replace another model's files, or an earlier save's that were edited.
+        """
+        self._bundle(self._names).save(Path(save_directory), overwrite)
 
     def push_to_hub(
         self,
@@ -128,10 +133,19 @@ class Storyteller:
         revision: str | None = None,
         commit_message: str = "Upload a storyteller",
         create_pr: bool = False,
+        include_names: bool | None = None,
+        overwrite: bool = False,
     ) -> Any:
-        """Upload what `save_pretrained` writes, and return the commit. A new repository or branch is created."""
+        """Upload what `save_pretrained` writes, and return the commit. A new repository or branch is created.
+
+        Args:
+            private: If true, a repository that exists and is public is refused.
+            include_names: Upload the owner's `names`. By default, only with `private=True`.
+            overwrite: As in `save_pretrained`.
+        """
         commit = {"revision": revision, "commit_message": commit_message, "create_pr": create_pr}
-        return self._bundle().push(repo_id, private, token, **commit)
+        names = self._names if (private if include_names is None else include_names) else {}
+        return self._bundle(names).push(repo_id, private, token, overwrite, **commit)
 
     def tell(
         self,
@@ -237,8 +251,8 @@ class Storyteller:
         made_with = partial(self.made_with, seed=seed, **options)
         return Batches(self._viewer(settings), self._wording(), Manner(seed, record, for_generate), made_with)
 
-    def _bundle(self) -> Bundle:
-        return Bundle(self.model, self.tokenizer, *describe(self._viewer(self.settings), self._preset, self._names))
+    def _bundle(self, names: Names) -> Bundle:
+        return Bundle(self.model, self.tokenizer, *describe(self._viewer(self.settings), self._preset, names))
 
     def _viewer(self, settings: Settings) -> Viewer:
         return Viewer(self.scorer, self.captioner, settings, self.tokenizer)

@@ -47,6 +47,12 @@ def test_a_preamble_or_a_list_number_is_no_sentence(text):
     assert find_sentences(text).finished == ["We left.", "We came back."]
 
 
+@pytest.mark.parametrize("typed", ["2. Advent came and", "- We", "...and so", "Photo 1: we", "2 . advent came and"])
+def test_what_the_owner_typed_is_never_taken_for_a_list_number(typed):
+    found = find_sentences(f"{typed} left.\n2. We came back.", typed=len(typed))
+    assert found.finished == [f"{typed} left.", "We came back."]
+
+
 def test_a_complete_text_keeps_a_last_sentence_without_a_mark():
     assert split_sentences("We left.\nThe end") == ["We left.", "The end"]
 

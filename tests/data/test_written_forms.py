@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hf_visual_logits.data.written_forms import as_read, check_names, sentences_in_prose, to_prose, to_vist_form
+from hf_visual_logits.data.written_forms import as_read, check_names, evened, sentences_in_prose, to_prose, to_vist_form
 
 PAIRS = [
     ("We didn't stop, and I'm glad.", "we did n't stop , and i 'm glad ."),
@@ -23,6 +23,32 @@ def test_names_fill_placeholders_in_turn_and_stand_ins_the_rest():
         "Ada met Mei in Oslo.",
         "My friend chose a good location.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("prose", "vist", "shown"),
+    [
+        (
+            "Ada can’t find “Paris” on Monday…",
+            "ada ca n't find `` paris '' on monday ...",
+            'Ada can\'t find "paris" on Monday...',
+        ),
+        (
+            "We ate—a lot.\n\nI left (at 3.30).",
+            "we ate -- a lot . i left ( at 3.30 ) .",
+            "We ate — a lot. I left (at 3.30).",
+        ),
+        ("A birthday. We sang R&B!", "a birthday.we sang r & b !", "A birthday. We sang r & b!"),
+        ("The boys' 'den' is fun.", "the boys ' 'den ' is fun .", "The boys' 'den' is fun."),
+    ],
+)
+def test_evening_out_leaves_no_sign_of_a_texts_form(prose, vist, shown):
+    assert evened(prose) == evened(vist) == shown
+
+
+def test_evening_out_changes_no_word():
+    text = "My friend cannot see the organization at example.org, and our location is gonna change."
+    assert evened(text) == text
 
 
 def test_an_unknown_placeholder_is_refused():

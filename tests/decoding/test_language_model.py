@@ -1,6 +1,7 @@
 import pytest
 import torch
-from transformers import Mistral3Config, Mistral3ForConditionalGeneration
+from peft import LoraConfig, get_peft_model
+from transformers import AutoModelForCausalLM, Mistral3Config, Mistral3ForConditionalGeneration
 
 from hf_visual_logits import Storyteller
 from hf_visual_logits.decoding.language_model import load_language_model
@@ -25,6 +26,23 @@ def test_mistral3_tells_the_story_that_its_language_model_tells(family, tokenize
     settings["min_sentence_words"] = 1
     story = Storyteller.from_pretrained(str(tmp_path), dtype="float32", **settings).tell(tiny.album(2))
     assert story.finished and story.text == Storyteller(alone, tokenizer, **settings).tell(tiny.album(2)).text
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_an_offloaded_model_keeps_its_adapter(together, tokenizer, tmp_path):
+    tiny.language_model(tokenizer, "llama").save_pretrained(base := tmp_path / "base")
+    tokenizer.save_pretrained(base)
+    lora = LoraConfig(target_modules=["q_proj", "down_proj"], init_lora_weights=False)
+    adapted = get_peft_model(AutoModelForCausalLM.from_pretrained(base), lora).eval()
+    adapted.save_pretrained(folder := base if together else tmp_path / "adapter", save_embedding_layers=False)
+    places = dict.fromkeys(["model.embed_tokens", "model.norm", "model.rotary_emb", "lm_head"], "cpu")
+    model, _ = load_language_model(
+        folder, device_map=places | {"model.layers": "disk"}, offload_folder=tmp_path / "disk"
+    )
+    ids = torch.tensor([[5, 6, 7]])
+    for _ in range(2):
+        assert torch.allclose(model(ids).logits, adapted(ids).logits, atol=1e-5)
+    assert any(weight.is_meta for weight in model.parameters())
 
 
 @pytest.mark.parametrize(("family", "dtype"), [("llama", torch.float16), ("gemma3_text", torch.float32)])

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from PIL import ExifTags, Image
 from pypdf import PdfReader
 
+from hf_visual_logits.data.folders import list_photos
 from hf_visual_logits.report.export import export
 from hf_visual_logits.telling.story import Sentence, Story
 
@@ -93,7 +94,7 @@ def test_a_long_text_runs_on_and_an_accent_typed_apart_prints(story, tmp_path):
 def test_characters_that_the_font_lacks_are_named_and_the_old_book_stays(story, tmp_path):
     (path := tmp_path / "a.pdf").write_text("old")
     with pytest.raises(ValueError, match=r"'🎂' in the title, '東京' in the text of photo 2; .*\.html"):
-        export(replace(story, title="Cake 🎂").with_sentence(2, "We saw 東京."), path)
+        export(replace(story, title="Cake 🎂").with_sentence(2, "We saw 東京."), path, overwrite=True)
     assert path.read_text() == "old"
 
 
@@ -110,6 +111,53 @@ def test_the_command_exports_a_saved_story_and_names_a_missing_photo(command, st
     story.photos[1].unlink()
     status, _, message = command("export", saved, "--output", tmp_path / "b.md")
     assert status == 1 and "private-b.jpg" in message and not list(tmp_path.glob("b*"))
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a.html", "a.md"])
+def test_an_export_replaces_an_earlier_one_unless_that_was_edited(story, tmp_path, name):
+    export(story, path := tmp_path / name)
+    export(story.with_sentence(0, "Again."), path)
+    path.write_bytes(edited := path.read_bytes() + b"Mine.")
+    with pytest.raises(ValueError, match="--overwrite"):
+        export(story, path)
+    assert path.read_bytes() == edited
+    export(story, path, overwrite=True)
+    assert b"Mine." not in path.read_bytes()
+
+
+def test_an_export_never_replaces_the_story_file(command, story, tmp_path):
+    story.save(saved := tmp_path / "story.md")
+    assert "also an input" in command("export", saved, "--output", saved, "--overwrite")[2]
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+def test_a_photo_that_was_taken_out_leaves_the_folder_of_images(story, tmp_path, is_marked):
+    export(story, path := tmp_path / "a.md")
+    (tmp_path / "a_images/notes.txt").write_text("Mine.")
+    if not is_marked:
+        (tmp_path / "a_images/.hf-visual-logits-export").unlink()
+    export(replace(story, photos=(*story.photos[:2], None)), path)
+    images = sorted(image.read_bytes() for image in tmp_path.glob("a_images/*.jpg"))
+    assert len(images) == 2 and images == sorted(read_markdown(path)[1]) and (tmp_path / "a_images/notes.txt").exists()
+    assert list_photos(tmp_path) == list(story.photos)
+
+
+def test_a_folder_of_the_owners_photos_is_not_taken_for_the_images(story, tmp_path):
+    (folder := tmp_path / "a_images").mkdir()
+    (folder / "mine.jpg").write_bytes(story.photos[0].read_bytes())
+    with pytest.raises(ValueError, match=r"mine\.jpg is already there"):
+        export(story, tmp_path / "a.md")
+    with pytest.raises(ValueError, match="holds photos of this story"):
+        export(replace(story, photos=(folder / "mine.jpg", *story.photos[1:])), tmp_path / "a.md", overwrite=True)
+    assert [path.name for path in folder.iterdir()] == ["mine.jpg"]
+
+
+def test_a_photo_that_was_swapped_after_saving_is_printed_only_if_accepted(command, story, tmp_path):
+    story.save(saved := tmp_path / "story.json")
+    story.photos[1].write_bytes(story.photos[0].read_bytes())
+    status, _, message = command("export", saved, "--output", page := tmp_path / "a.html")
+    assert status == 1 and "private-b.jpg: the picture has changed" in message and not page.exists()
+    assert command("export", saved, "--output", page, "--accept-changed-photos")[0] == 0
 
 
 def test_a_story_without_photos_is_exported_as_text_with_a_note(command, tmp_path):

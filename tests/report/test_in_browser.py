@@ -236,11 +236,11 @@ def test_an_empty_set_is_not_saved_and_an_unfinished_one_is_no_judge(visit, comm
 def test_placeholders_do_not_give_the_human_away(visit, command, albums_file, two_files, tmp_path):
     rows = [json.loads(line) for line in albums_file.read_text().splitlines()[:2]]
     rows[0]["references"] = [*["[male] ran ."] * 9, "we ran ."]
-    rows[1]["references"] = ["[male] and [male] met [female] . [male] left ."]
+    rows[1]["references"] = ["we met . [male] left .", "we met . he left ."]
     albums_file.write_text(json.dumps(rows))
     command("compare", "--albums", albums_file, two_files[1], "--turing", "--html", tmp_path / "judge.html")
     page = visit(tmp_path / "judge.html")
-    for human in ("We ran.", "Tom and David met Anna. Tom left."):
+    for human in ("We ran.", "We met. He left."):
         page.keyboard.press(str(1 + shown(page).index(human)))
     result = json.loads(command("compare", "--tally", save(page, tmp_path / "a.json"), "--json")[1])
     assert (result["second"], result["judges"], result["questions"]["human"]["loss"]) == ("human", 1, 100)

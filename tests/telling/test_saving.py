@@ -1,5 +1,6 @@
 """Saving, pushing and loading again. A folder laid out as the Hub's cache stands in for the Hub."""
 
+import hashlib
 import json
 import shutil
 from contextlib import nullcontext
@@ -19,6 +20,7 @@ from transformers import AutoModelForCausalLM
 from hf_visual_logits import Settings, Storyteller
 from hf_visual_logits.data import profile
 from hf_visual_logits.decoding import language_model
+from hf_visual_logits.decoding.presets import Terms
 from hf_visual_logits.telling import loading, storyteller
 from tests import tiny
 from tests.scoring.test_hub import put_in_cache
@@ -35,6 +37,10 @@ def load(name=None, **options):
 def adapted(model_folder, name="default"):
     lora = LoraConfig(task_type="CAUSAL_LM", target_modules=["c_fc"], init_lora_weights=False, fan_in_fan_out=True)
     return get_peft_model(AutoModelForCausalLM.from_pretrained(model_folder), lora, adapter_name=name).eval()
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def same_model(first, second):
@@ -144,7 +150,7 @@ def test_a_second_save_removes_the_first_ones_files_and_no_others(owners, teller
 def test_a_save_that_cannot_succeed_changes_nothing(owners, teller, model_folder, tmp_path, monkeypatch):
     folder = shutil.copytree(model_folder, tmp_path / "theirs")
     before = {path: path.read_bytes() for path in folder.iterdir()}
-    with pytest.raises(ValueError, match=r"holds the config\.json of another model"):
+    with pytest.raises(ValueError, match=r"theirs: config\.json is already there"):
         owners.save_pretrained(folder)
     monkeypatch.setattr(type(teller.tokenizer), "save_pretrained", create_autospec(print, side_effect=OSError("full")))
     with pytest.raises(OSError, match="full"):
@@ -152,9 +158,53 @@ def test_a_save_that_cannot_succeed_changes_nothing(owners, teller, model_folder
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-def test_the_first_format_opens(model_folder, scorer, tmp_path):
+@pytest.mark.parametrize("edited", [None, "config.json", "storyteller_config.json"])
+def test_another_models_files_or_edited_ones_need_overwrite(edited, teller, model_folder, tmp_path):
+    if edited:
+        teller.save_pretrained(saved := tmp_path / "saved")
+        (saved / edited).write_text((saved / edited).read_text() + " ")
+    else:
+        saved = shutil.copytree(model_folder, tmp_path / "saved")
+    before = contents(saved)
+    with pytest.raises(ValueError, match="overwrite=True"):
+        teller.save_pretrained(saved)
+    assert contents(saved) == before
+    teller.save_pretrained(saved, overwrite=True)
+    assert load(saved).settings.max_sentence_words == 2
+
+
+def test_a_model_that_the_save_only_names_is_never_replaced(owners, model_folder, clip_folder):
+    for folder in (model_folder, clip_folder):
+        with pytest.raises(ValueError, match="also an input"):
+            owners.save_pretrained(folder, overwrite=True)
+
+
+def test_a_keyword_holds_over_the_saved_value_for_scenes_too(model_folder, clip_folder, tmp_path):
+    load(model_folder, scorer=clip_folder).save_pretrained(tmp_path)
+    length = Terms.of(load(tmp_path, min_sentence_words=3).settings, holds_scenes=True).settings
+    unsaved = Terms.of(load(model_folder, scorer=clip_folder).settings, holds_scenes=True).settings
+    assert (length.min_sentence_words, length.long_sentence_words) == (3, unsaved.long_sentence_words)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "gptj"])  # with tied embeddings, and without
+def test_the_embeddings_of_added_tokens_are_saved_with_an_adapter(family, tokenizer, clip_folder, tmp_path):
+    tiny.language_model(tokenizer, family).save_pretrained(tmp_path / "base")
+    base = AutoModelForCausalLM.from_pretrained(tmp_path / "base")
+    base.resize_token_embeddings(base.config.vocab_size + 3, mean_resizing=False)
+    model = get_peft_model(
+        base, LoraConfig(target_modules=["c_fc", "fc_in"], init_lora_weights=False, fan_in_fan_out=family == "gpt2")
+    ).eval()
+    Storyteller(model, tokenizer, scorer=clip_folder, **SHORT).save_pretrained(tmp_path / "once")
+    load(tmp_path / "once").save_pretrained(tmp_path / "twice")
+    assert same_model(load(tmp_path / "twice").model, model)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_opens(version, model_folder, scorer, tmp_path):
     shutil.copytree(model_folder, tmp_path, dirs_exist_ok=True)
-    shutil.copytree(Path(__file__).parents[1] / "formats" / "storyteller_config_1", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(
+        Path(__file__).parents[1] / "formats" / f"storyteller_config_{version}", tmp_path, dirs_exist_ok=True
+    )
     teller = load(tmp_path, scorer=scorer)
     assert teller.settings.vocabulary_sources == ["packaged", str(tmp_path / "vocabulary-2.txt")]
     assert (teller.settings.lexicon, teller.settings.max_sentence_words) == ({"cherry": 3, "grass": 1}, 12)
@@ -164,7 +214,7 @@ def test_the_first_format_opens(model_folder, scorer, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ({"format_version": 2, "settings": []}, "format 2 needs a newer hf-visual-logits"),
+        ({"format_version": 3, "settings": []}, "format 3 needs a newer hf-visual-logits"),
         ({"names": 3}, "not a saved Storyteller's settings .names"),
         ({"settings": {"bonsu": 1}}, "unknown setting 'bonsu'"),
         ({"settings": {"lexicon": "../words.txt"}}, "not among the saved files"),
@@ -191,11 +241,23 @@ def client(monkeypatch, tmp_path):
         shutil.copytree(folder_path, folder, dirs_exist_ok=True)
         return "the commit"
 
-    api.create_repo.return_value = SimpleNamespace(repo_id="us/teller")
-    api.file_exists.side_effect = lambda repository, name, **_: (folder / name).exists()
+    def create_repo(name, private, exist_ok):
+        repository.private = bool(private) if repository.private is None else repository.private
+        return SimpleNamespace(repo_id="us/teller")
+
+    def repo_info(name, **_):
+        large = {path: hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.glob("*.safetensors")}
+        lfs = {path: SimpleNamespace(sha256=digest) for path, digest in large.items()}
+        files = [SimpleNamespace(rfilename=path.name, lfs=lfs.get(path)) for path in folder.glob("*")]
+        return SimpleNamespace(private=repository.private, sha="abc", siblings=files)
+
+    repository = SimpleNamespace(kind=kind, api=api, folder=folder, private=None)
+    api.create_repo.side_effect, api.repo_info.side_effect = create_repo, repo_info
+    api.revision_exists.return_value = False
+    api.hf_hub_download.side_effect = lambda repository, name, **_: folder / name
     api.upload_folder.side_effect = upload_folder
     monkeypatch.setattr(huggingface_hub, "HfApi", kind)
-    return SimpleNamespace(kind=kind, api=api, folder=folder)
+    return repository
 
 
 def test_what_is_pushed_loads_by_its_name_with_the_hubs_options(owners, client, model_folder, clip_folder, tmp_path):
@@ -222,9 +284,36 @@ def test_a_second_push_replaces_the_model_and_keeps_the_card(owners, teller, cli
     owners.push_to_hub("teller")
     (client.folder / "README.md").write_text("Mine.")
     teller.push_to_hub("teller")
-    assert same_model(load(client.folder).model, teller.model) and not list(client.folder.glob("[av]*"))
+    with pytest.raises(ValueError, match=r"folder on its owner's computer.*pass scorer="):
+        load(client.folder)
+    assert same_model(load(client.folder, scorer=clip_folder).model, teller.model)
+    assert not list(client.folder.glob("[av]*"))
     assert (client.folder / "README.md").read_text() == "Mine."
     assert f"{clip_folder} is a folder on this computer" in caplog.text
+
+
+def test_a_private_push_to_a_public_repository_uploads_nothing(teller, client):
+    client.private = False
+    with pytest.raises(ValueError, match="exists and is public"):
+        teller.push_to_hub("teller", private=True, revision="v2", overwrite=True)
+    assert not client.api.upload_folder.called and not client.api.create_branch.called
+
+
+def test_a_push_publishes_no_path_and_names_only_if_asked(owners, client, tmp_path):
+    owners.push_to_hub("teller")
+    pushed = b"".join(contents(client.folder).values())
+    assert str(tmp_path.parent).encode() not in pushed and b"Oslo" not in pushed
+    owners.push_to_hub("teller", include_names=True)
+    assert b"Oslo" in contents(client.folder)["storyteller_config.json"]
+
+
+def test_a_push_over_another_model_needs_overwrite(owners, client, model_folder):
+    before = contents(shutil.copytree(model_folder, client.folder))
+    with pytest.raises(ValueError, match=r"us/teller: config\.json is already there"):
+        owners.push_to_hub("teller")
+    assert contents(client.folder) == before
+    owners.push_to_hub("teller", overwrite=True)
+    assert not {"config.json", "model.safetensors"} & contents(client.folder).keys()
 
 
 def test_the_hubs_options_reach_each_of_our_own_downloads(owners, monkeypatch, tmp_path):

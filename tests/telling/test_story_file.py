@@ -113,7 +113,7 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(story, tmp_path, mon
 
 def test_a_story_is_not_saved_over_its_photo(story):
     with pytest.raises(ValueError, match="also an input"):
-        story.save(story.photos[0])
+        story.save(story.photos[0], overwrite=True)
 
 
 def test_a_row_of_release_0_1_opens_and_keeps_its_id(tmp_path):
@@ -133,7 +133,7 @@ def test_either_form_of_the_text_is_enough(story, tmp_path, removed):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2}, "needs a newer"),
+        ({"format_version": 3}, "needs a newer"),
         ({"story": "We stood."}, '"story" and "sentences" differ'),
         ({"story": None, "sentences": None}, 'no "story"'),
         ({"photos": ["a.png"]}, "from 0 to 0"),
@@ -149,8 +149,43 @@ def test_a_bad_file_is_refused_with_its_cause(story, tmp_path, changes, cause):
         Story.load(path)
 
 
-def test_a_file_of_format_1_opens_whole():
-    opened = Story.load(FORMATS / "story_1.json", missing_ok=True)
+def test_an_opened_story_goes_back_into_its_file_with_all_that_the_owner_added(story, tmp_path):
+    story.save(path := tmp_path / "story.json")
+    sentences = json.loads(path.read_text("utf-8"))["sentences"]
+    edit(path, **{"Printed By": {"shop": 7}, "sentences": [sentences[0] | {"Mood": "calm"}, *sentences[1:]]})
+    opened = Story.load(path)
+    for text in ("Once.", "Twice."):
+        (opened := opened.with_sentence(0, text)).save(path)
+    row = json.loads(path.read_text("utf-8"))
+    assert row["Printed By"] == {"shop": 7} and row["sentences"][0] == {"text": "Twice.", "image": 0, "Mood": "calm"}
+
+
+def test_a_new_story_replaces_an_unedited_save_but_not_corrections(story, tmp_path):
+    story.save(path := tmp_path / "story.json")
+    story.save(path)
+    Story.load(path).with_sentence(0, "Mine.").save(path)
+    with pytest.raises(ValueError, match="overwrite=True"):
+        story.save(path)
+    assert Story.load(path).sentences[0].text == "Mine."
+    story.save(path, overwrite=True)
+    assert Story.load(path) == story
+
+
+def test_a_swapped_photo_is_still_noticed_after_a_correction_but_a_tagged_one_is_not(story, tmp_path):
+    story.save(path := tmp_path / "story.json")
+    tiny.photo("grass").save(story.photos[0], dpi=(300, 300))
+    tiny.photo("ocean").save(story.photos[1])
+    Story.load(path).with_sentence(0, "Mine.").save(path)
+    opened = Story.load(path)
+    assert opened.changed_photos() == [story.photos[1]]
+    assert "changed since the story was saved: grass.png" in opened._repr_html_()
+    with pytest.raises(ValueError, match=r"grass\.png: the picture has changed"):
+        opened.save(path, embed_photos=True)
+
+
+@pytest.mark.parametrize("name", ["story_1.json", "story_2.json"])
+def test_a_file_of_each_format_opens_whole(name):
+    opened = Story.load(FORMATS / name, missing_ok=True)
     assert (opened.title, opened.text, opened.occasion) == ("Our trip", "We sat.\n\nΖωή ran.", "a picnic")
     assert (opened.scenes[0], opened.notes, opened.chapters) == ("a bench", (None, "Ζωή's race"), ("Day 1", "Day 2"))
     assert (opened.photos[0].name, opened.photos[1].getpixel((0, 0))) == ("story_1.png", (200, 0, 0))
