@@ -158,7 +158,7 @@ def _save_adapter(model: PreTrainedModel, name: str, config: Any, base: str, fol
 
 
 def _is_resized(model: PreTrainedModel, config: Any) -> bool:
-    """Whether tokens were added, whose embeddings the base cannot give. Our loader leaves the base's size on a model."""
+    """Whether tokens were added, whose embeddings the base lacks. Our loader leaves the base's size on a model."""
     if not (size := getattr(model, "base_vocab_size", None)):
         size = AutoConfig.from_pretrained(_base_of(config), revision=config.revision).get_text_config().vocab_size
     return bool(model.config.get_text_config().vocab_size != size)
