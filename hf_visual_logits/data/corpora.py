@@ -1,7 +1,6 @@
 """Reading story corpora in the shapes that people download them."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 from .coco import coco_photos, is_coco
 from .sentences import split_sentences
+from .tables import table_rows
 from .text_files import fold_keys, numbered_lines, read_json, read_text
 from .vist import is_vist, vist_stories
 from .written_forms import bracket_placeholders, is_vist_form, join_marks
@@ -117,11 +117,14 @@ def _cells_of_any_size() -> Iterator[None]:
 def _from_table(path: Path, column: str | None, tabs: bool) -> list[list[str]]:
     text = read_text(path)
     first = next((line for _, line in numbered_lines(text) if line.strip(",;\t ")), "")
-    delimiter = "\t" if tabs else max(",;\t", key=first.count)
     between = re.search(rf"{_SENTENCE_END}([\t;]|,(?! ))", first)
     if (between or tabs) and re.search(rf"{_SENTENCE_END}[\s,;]*$", first):  # No header, and each cell a sentence.
         return [_sentence_cells(line, between[1] if between else "\t") for _, line in numbered_lines(text)]
-    return _from_rows(_table_rows(text, path, delimiter, column), column)
+
+    def is_header(cells: list[str]) -> bool:
+        return bool(_story_columns(fold_keys(dict.fromkeys(cells)), column))
+
+    return _from_rows(table_rows(text, path, is_header, "\t" if tabs else ",;\t"), column)
 
 
 def _sentence_cells(line: str, delimiter: str) -> list[str]:
@@ -130,27 +133,6 @@ def _sentence_cells(line: str, delimiter: str) -> list[str]:
     if delimiter != "\t" or all(cell.startswith('"') for cell in cells):
         return next(csv.reader([line], delimiter=delimiter))
     return [cell[1:-1].replace('""', '"') if '""' in cell else cell for cell in cells]
-
-
-def _table_rows(text: str, path: Path, delimiter: str, column: str | None) -> Iterator[tuple[str, dict[str, str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    header: list[str] = []
-    line = 1
-    try:
-        for cells in reader:
-            where, line = f"{path}, line {line}", reader.line_num + 1
-            if not any(cell.strip() for cell in cells) or cells == header:
-                continue
-            if not header:
-                header = cells
-                if not _story_columns(fold_keys(dict.fromkeys(header)), column):
-                    yield where, dict.fromkeys(header, "")  # Refused by the caller, with the header's line.
-            elif any(cells[len(header) :]) or any(header[len(cells) :]):
-                raise ValueError(f"{where}: {len(cells)} fields, but the header has {len(header)}")
-            else:
-                yield where, dict(zip(header, cells, strict=False))
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {line}: not a valid table ({error})") from error
 
 
 def _from_plain_text(path: Path, story_per: str | None) -> list[list[str]]:

@@ -4,14 +4,17 @@ import io
 import struct
 import zlib
 from contextlib import suppress
-from typing import IO
+from typing import IO, TypeVar
 
 from pi_heif import HeifImageFile
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.BmpImagePlugin import BmpImageFile
+from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
+
+AnyImage = TypeVar("AnyImage", bound=Image.Image)
 
 MAX_PIXELS = 250_000_000
 # What Pillow and its plugins raise for damaged pixels or metadata.
@@ -22,7 +25,7 @@ _PNG_PIXELS = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
 _PNG_APPEARANCE = (b"tRNS", b"eXIf")
 
 
-def open_image(file: IO[bytes]) -> Image.Image:
+def open_image(file: IO[bytes]) -> ImageFile:
     """The image with its header read and its size checked, but no pixels yet."""
     file.seek(4)
     has_boxes = file.read(4) == b"ftyp"
@@ -53,7 +56,7 @@ def exif_of(image: Image.Image) -> Image.Exif:
         return Image.Exif()
 
 
-def checked(image: Image.Image) -> Image.Image:
+def checked(image: AnyImage) -> AnyImage:
     if not 0 < image.width * image.height <= MAX_PIXELS:
         raise ValueError(f"{image.width} x {image.height} pixels; the limit is {MAX_PIXELS // 10**6} megapixels")
     return image

@@ -73,8 +73,8 @@ def _from_row(row: dict[str, Any], where: str) -> ToldStory:
         raise ValueError(f'{where}: "story" must be text; found {", ".join(map(repr, row))}')
     try:
         placed = tuple((str(sentence["text"]), int(sentence["image"])) for sentence in row.get("sentences", []))
-    except (TypeError, KeyError, ValueError):  # Readers need only "id" and "story".
+    except (TypeError, KeyError, ValueError, OverflowError):  # Readers need only "id" and "story".
         placed = ()
     # Someone who edits a story seldom edits its sentences too.
-    agree = "".join(text for text, _ in placed).replace(" ", "") == "".join(row["story"].split())
+    agree = "".join(word for text, _ in placed for word in text.split()) == "".join(row["story"].split())
     return ToldStory(row["story"], placed if agree else (), row.get("finished") is not False)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 Rows = list[tuple[str, dict[str, Any]]]
+FENCE = "```"  # What is left around a table that was copied from a chat or a README.
 
 
 def read_text(path: Path) -> str:

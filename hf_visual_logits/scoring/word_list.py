@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from ..data.text_files import numbered_lines, read_text
+from ..data.text_files import FENCE, numbered_lines, read_text
 
 # A file, a list of words, or words with their counts. True is the packaged list.
 WordSource = bool | str | os.PathLike[str] | Iterable[str] | Mapping[str, int]
@@ -19,6 +19,8 @@ _WORD_COLUMNS = {"word", "words", "phrase", "phrases", "term", "terms", "token",
 _COUNT_COLUMNS = {"count", "counts", "frequency", "freq", "n"}
 # 1200, 1,200 and pandas' 1200.0, but not 1.000, which is one in some countries and a thousand in others.
 _COUNT = re.compile(r"(?!\d{1,3}\.000$)(?:\d+|\d{1,3}(?:[,'\s]\d{3})+)(?:\.0+)?")
+_LARGE_COUNT = re.compile(r"\d(?:[.,]\d+)?E\+\d\d", re.IGNORECASE)  # as a spreadsheet shortens it
+_OPEN_QUOTE = re.compile(r'(?:^|[\t;,]) *"[^"]*$')
 
 
 def word_list(source: WordSource = True) -> WordList:
@@ -49,7 +51,9 @@ def _packaged() -> WordList:
 
 def _read(path: Path) -> list[tuple[str, int]]:
     """A word a line, or a table as spreadsheets and pandas save it."""
-    lines = [(number, line) for number, line in numbered_lines(read_text(path)) if not line.startswith("#")]
+    lines = [(number, line) for number, line in numbered_lines(read_text(path)) if not line.startswith(("#", FENCE))]
+    if unclosed := [number for number, line in lines if line.count('"') % 2 and _OPEN_QUOTE.search(line)]:
+        raise ValueError(f"{path}, line {unclosed[0]}: a quotation mark is not closed; keep each entry on one line")
     delimiters = sorted("\t;,", key=lambda mark: -sum(mark in line for _, line in lines))
     rows = [(number, _cells(line, delimiters)) for number, line in lines]
     rows = _with_spaced_counts([(number, cells) for number, cells in rows if any(cells)])
@@ -62,9 +66,13 @@ def _read(path: Path) -> list[tuple[str, int]]:
         word, count = (cells[column] if column < len(cells) else "" for column in (word_at, count_at))
         if not word or any(cells[max(len(header), 2) :]):
             raise ValueError(f"{path}, line {number}: expected a word and, optionally, its count")
+        if _LARGE_COUNT.fullmatch(count):
+            count = f"{float(count.replace(',', '.')):.0f}"
         if count and not _COUNT.fullmatch(count):
             raise ValueError(f"{path}, line {number}: a count is a whole number, such as 1200, not {count!r}")
         entries.append((word, int(re.sub(r"\D", "", count.partition(".")[0]) or 1)))
+    if entries and "total" in words_in(entries[-1][0]) and 2 * entries[-1][1] == sum(count for _, count in entries) > 2:
+        entries.pop()  # A spreadsheet's sum.
     if 2 * sum(not words_in(word) for word, _ in entries) > len(entries):
         raise ValueError(f'{path}: most entries are numbers; put the words first, or name their column "word"')
     return entries

@@ -145,3 +145,13 @@ def test_an_imagefolders_metadata_gives_albums_of_one_photo(tmp_path, name, text
         ("x/2.jpg", (tmp_path / "x/2.jpg",), ("C.", "D.")),
     ]
     assert read_references(tmp_path / name)[1].references == ("C.", "D.")
+
+
+def test_sentences_keep_their_photos_whatever_the_spaces_and_an_impossible_photo_is_ignored(tmp_path):
+    sentences = {"a": 1, "b": float("inf")}
+    rows = [
+        {"id": id, "story": "We ate.", "sentences": [{"text": "We\u00a0ate.", "image": at}]}
+        for id, at in sentences.items()
+    ]
+    (tmp_path / "s.jsonl").write_text(json.dumps(rows))
+    assert [story.sentences(2)[0][1] for story in read_stories(tmp_path / "s.jsonl").values()] == [1, 0]

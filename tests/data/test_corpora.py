@@ -98,3 +98,8 @@ def test_what_cannot_be_read_is_named_with_line_and_cause(tmp_path, name, conten
 )
 def test_real_corpora(shared, name, count):
     assert len(read_corpus(str(shared / name))) == count
+
+
+def test_titles_above_a_tables_header_are_passed_over(tmp_path):
+    (tmp_path / "a.csv").write_text("sep=;\nOur stories;\n\nid;story\n1;We sailed, far. We swam.\n")
+    assert read_corpus(str(tmp_path / "a.csv")) == [["We sailed, far.", "We swam."]]

@@ -43,3 +43,14 @@ def test_a_doubtful_line_is_named(tmp_path, line):
 def test_a_column_of_numbers_is_no_word_list(tmp_path):
     with pytest.raises(ValueError, match="most entries are numbers"):
         read(tmp_path, "count\n1200\n300")
+
+
+def test_a_spreadsheets_sum_and_exponents_and_a_chats_fence_are_no_words(tmp_path):
+    (tmp_path / "words.csv").write_text("```csv\nword,count\nboat,1.2E+03\ntotal eclipse,30\nTotal,1230\n```\n")
+    assert word_list(tmp_path / "words.csv") == (("boat", 1200), ("total eclipse", 30))
+
+
+def test_an_entry_over_two_lines_is_named(tmp_path):
+    (tmp_path / "words.csv").write_text('dog,1\n"boat\nhouse",2\n')
+    with pytest.raises(ValueError, match="line 2: a quotation mark is not closed"):
+        word_list(tmp_path / "words.csv")
