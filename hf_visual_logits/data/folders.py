@@ -11,7 +11,6 @@ from typing import Any
 from natsort import natsorted, ns
 
 from . import set_aside
-from .file_names import PHOTO_SUFFIXES as PHOTO_SUFFIXES
 from .file_names import File
 from .photos import Photo, detached
 from .pictures import Picture

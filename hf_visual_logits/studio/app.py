@@ -10,8 +10,9 @@ from typing import Any, Self
 import gradio as gr
 from starlette.middleware import Middleware
 
-from ..data.folders import PHOTO_SUFFIXES
+from ..data.file_names import PHOTO_SUFFIXES, PICTURE_SUFFIXES
 from ..data.library import Library, Place, read_library
+from ..data.set_aside import EXPORT_MARKER
 from ..telling.storyteller import Storyteller
 from . import limits
 from .adding import Batch, Progress, pick_from_library
@@ -104,6 +105,7 @@ def _blocks(tabs: Tabs) -> gr.Blocks:
         "characters": limits.CHARACTERS,
         "picks": tabs.workshop.picks,
         "suffixes": sorted(PHOTO_SUFFIXES),
+        "namedOnly": [*sorted(PICTURE_SUFFIXES), EXPORT_MARKER],
         "takesInstructions": tabs.workshop.takes_instructions,
     }
     with gr.Blocks(title="Photo story studio", analytics_enabled=False, fill_width=True) as blocks:

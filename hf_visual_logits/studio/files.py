@@ -16,7 +16,7 @@ from .board import Card
 from .messages import explain
 from .session import Session
 from .tabs import Tabs
-from .uploads import NoRoomError, check_size
+from .uploads import NoRoomError, check_size, is_photo, is_story
 
 _SIDE = 800
 _DOWNLOADS = ("html", "pdf", "json")
@@ -49,7 +49,7 @@ def file_routes(tabs: Tabs) -> list[Route]:
 async def _upload(session: Session, request: Request) -> Response:
     name, uploads = request.query_params.get("name", "")[-255:] or "photo", session.workshop.uploads
     check_size(name, int(request.headers.get("content-length", 0)))
-    upload = uploads.begin(session.key)
+    upload = uploads.begin(session.key, is_sidecar=not (is_photo(name) or is_story(name)))
     async for chunk in request.stream():
         check_size(name, upload.size + len(chunk))
         uploads.append(upload, chunk)

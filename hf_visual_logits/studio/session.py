@@ -20,7 +20,7 @@ from .board import Board, Card, Field
 from .history import History
 from .jobs import Change, Job, StoppedError
 from .messages import explain, printable
-from .uploads import Upload, Uploads, is_story
+from .uploads import Upload, Uploads, is_photo
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Session:
     def receive(self, name: str, upload: Upload) -> None:
         """One file of a batch, which `add` then puts on the board. A broken photo is refused by its name."""
         card = Card(printable(name), upload)
-        if not is_story(name):
+        if is_photo(name):
             try:
                 load_photo(upload)
             except ValueError as error:

@@ -17,8 +17,8 @@ class NoRoomError(ValueError):
 class Upload:
     """Its name on disk is our own, so nothing that a visitor types reaches the file system."""
 
-    def __init__(self, folder: Path, owner: str) -> None:
-        self.path, self.owner, self.size = folder / token_hex(16), owner, 0
+    def __init__(self, folder: Path, owner: str, is_sidecar: bool) -> None:
+        self.path, self.owner, self.is_sidecar, self.size = folder / token_hex(16), owner, is_sidecar, 0
         self.path.touch()
         finalize(self, self.path.unlink, missing_ok=True)
 
@@ -36,11 +36,12 @@ class Uploads:
         self._files: WeakSet[Upload] = WeakSet()
         self._lock = Lock()
 
-    def begin(self, owner: str) -> Upload:
+    def begin(self, owner: str, is_sidecar: bool = False) -> Upload:
+        most, kind = (limits.TAB_SIDECARS, "sidecars and raw files") if is_sidecar else (limits.TAB_FILES, "photos")
         with self._lock:
-            if sum(file.owner == owner for file in self._files) >= limits.TAB_FILES:
-                raise NoRoomError(f"A tab holds up to {limits.TAB_FILES} photos.")
-            self._files.add(upload := Upload(self.folder, owner))
+            if sum(file.owner == owner and file.is_sidecar == is_sidecar for file in self._files) >= most:
+                raise NoRoomError(f"A tab holds up to {most} {kind}.")
+            self._files.add(upload := Upload(self.folder, owner, is_sidecar))
         return upload
 
     def append(self, upload: Upload, content: bytes) -> None:

@@ -306,3 +306,14 @@ def test_an_uploaded_folder_is_sifted_and_its_names_give_the_time(tab, photos):
     ]
     tab.do("order_by_time")
     assert tab.each("name") == [names[2], names[0]]
+
+
+def test_an_uploaded_takeout_keeps_its_notes_and_loses_its_deleted_photos(tab, photos):
+    tab.send("Photos/Lake/a.png.json", b'{"photoTakenTime": {}, "description": "The ferry"}')
+    tab.send("Photos/Roskakori/b.png.json", b'{"trashed": true}')
+    tab.send("Photos/Lake/c.dng", b"")
+    tab.send("Photos/Lake/a.png", (photos / "1-cherry.png").read_bytes())
+    tab.send("Photos/Roskakori/b.png", (photos / "2-grass.png").read_bytes())
+    assert [notice.rpartition("/")[2] for notice in tab.do("add")["notices"]] == ["c.dng", "b.png"]
+    board = tab.tabs.find(tab.key).board
+    assert [(card.name, card.note) for card in (*board.cards, *board.spare)] == [("Photos/Lake/a.png", "The ferry")]

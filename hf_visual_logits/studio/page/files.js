@@ -2,10 +2,17 @@
 
 const megabytes = (bytes) => `${bytes / 1e6} MB`;
 
-// A folder also holds videos and hidden files, which nobody means. A file that was chosen by itself is always tried.
+const endsIn = (name, endings) => endings.some((ending) => name.toLowerCase().endsWith(ending));
+const isHidden = (name) => /\/\./.test(name);
+const isPhoto = ({ name }) => !name.includes("/") || (endsIn(name, facts.suffixes) && !isHidden(name));
+
+// The server sifts a folder, for which it needs the sidecars, and the names of the pictures that it cannot tell.
+// They go first, so that no deleted photo arrives without the sidecar that says so.
 function photosAmong(files) {
-  const isPhoto = (name) => facts.suffixes.some((suffix) => name.toLowerCase().endsWith(suffix));
-  return files.filter(({ name }) => isPhoto(name) && !/\/\./.test(name));
+  const others = files.filter((file) => !isPhoto(file));
+  const sidecars = others.filter(({ name }) => endsIn(name, [".json", ".xmp"]) && !isHidden(name));
+  const named = others.filter(({ name }) => endsIn(name, facts.namedOnly)).map(({ name }) => ({ name, file: new Blob() }));
+  return [...sidecars, ...named, ...files.filter(isPhoto)];
 }
 
 async function droppedFiles(items) {
@@ -27,11 +34,12 @@ async function filesIn(entry) {
 }
 
 async function upload(files) {
+  const photos = files.filter(isPhoto).length;
   page.notices = [];
   if (isBusy()) page.notices.push("Wait until the studio has finished, or press Stop.");
   else if (!files.length) page.notices.push("There are no photos in that folder.");
-  else if (files.length > facts.tabFiles) {
-    page.notices.push(`Those are ${files.length} photos, and the limit is ${facts.tabFiles}. Choose fewer.`);
+  else if (photos > facts.tabFiles) {
+    page.notices.push(`Those are ${photos} photos, and the limit is ${facts.tabFiles}. Choose fewer.`);
   }
   if (page.notices.length) return draw();
 
