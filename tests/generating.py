@@ -1,7 +1,7 @@
 """Calling `generate()` as a user does."""
 
-from hf_visual_logits.data.sentences import find_sentences
-from hf_visual_logits.decoding.writing import left_padded
+from hf_visual_logits.models.tokens import left_padded
+from hf_visual_logits.text.sentences import find_sentences
 
 
 def generate(model, tokenizer, planner, prompts=("We saw",), before=(), **options):

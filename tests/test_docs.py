@@ -5,6 +5,7 @@ A block that is no program, such as a formula, has the line `<!-- not run -->` b
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import create_autospec
 
@@ -14,13 +15,13 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.data.defaults import DEFAULT_SCORER
 from hf_visual_logits.decoding.presets import PRESETS
 from hf_visual_logits.evaluation import evaluate
+from hf_visual_logits.models import loading
+from hf_visual_logits.models.defaults import DEFAULT_SCORER
 from hf_visual_logits.scoring import captioner
-from hf_visual_logits.scoring import loading as scorers
+from hf_visual_logits.scoring import scorer as scorers
 from hf_visual_logits.studio.app import Studio
-from hf_visual_logits.telling import loading
 from tests import tiny
 from tests.scoring import tiny_captioners
 from tests.telling.scripted import WRITER
@@ -66,8 +67,14 @@ def readers_folder(tmp_path, monkeypatch, stand_ins):
     for module in (scorers, captioner):  # Other tests must not find a tiny model under a real one's name.
         monkeypatch.setattr(module, "_loaded", {})
     for name, preset in PRESETS.items():
-        words = {"lexicon": tiny.WORDS, "vocabulary": stand_ins / "phrases.txt"} if preset.get("lexicon", True) else {}
-        monkeypatch.setitem(PRESETS, name, preset | words | {"max_sentence_words": 1, "min_sentence_words": 1})
+        words = (
+            {"lexicon": tiny.WORDS, "vocabulary": stand_ins / "phrases.txt"} if preset.step.get("lexicon", True) else {}
+        )
+        monkeypatch.setitem(
+            PRESETS,
+            name,
+            replace(preset, step=preset.step | words | {"max_sentence_words": 1, "min_sentence_words": 1}),
+        )
     return tmp_path
 
 

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 
 from hf_visual_logits import Storyteller, VisualPlanner, load_scorer
-from hf_visual_logits.data.photos import load_photo
+from hf_visual_logits.photos.images import load_photo
 from hf_visual_logits.scoring.scorer import photo_embeddings, text_embeddings
 from tests import plain, tiny
 

@@ -6,11 +6,11 @@ import torch
 from tqdm.auto import tqdm
 
 from hf_visual_logits import PhotoEmbedding, Scorer
-from hf_visual_logits.data.albums import Album
+from hf_visual_logits.formats.albums import AlbumRow
 from hf_visual_logits.scoring.scorer import photo_embeddings
 
 
-def embedded(albums: list[Album], scorer: Scorer, folder: Path) -> list[list[PhotoEmbedding]]:
+def embedded(albums: list[AlbumRow], scorer: Scorer, folder: Path) -> list[list[PhotoEmbedding]]:
     path = folder / f"photos-{scorer.name.replace('/', '--')}.pt"
     known = torch.load(path) if path.exists() else {}
     photos = [[str(photo.resolve()) for photo in album.images] for album in albums]

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from tables import print_results, print_setup
 from workspace import System, Workspace, arguments
 
-from hf_visual_logits.data.stories import read_stories
+from hf_visual_logits.formats.stories import read_stories
 
 METRICS = "bleu,meteor,rouge_l,cider,match,perplexity,repeat,distinct,photos"
 KEYS = ("meteor", "bleu1", "bleu4", "rouge_l", "cider", "match", "perplexity", "repeat", "distinct2", "photo_score")

@@ -15,9 +15,9 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from hf_visual_logits import Storyteller
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.albums import read_albums
-from hf_visual_logits.data.photos import load_photo
-from hf_visual_logits.scoring.placement import choose_dtype
+from hf_visual_logits.formats.albums import read_albums
+from hf_visual_logits.models.placement import choose_dtype
+from hf_visual_logits.photos.images import load_photo
 from hf_visual_logits.scoring.scenes import load_scene_reader
 from hf_visual_logits.scoring.scorer import photo_embeddings
 from hf_visual_logits.scoring.vocabulary import read_vocabulary

@@ -16,8 +16,8 @@ from tables import print_setup, print_table
 
 from hf_visual_logits import Storyteller, VisualPlanner
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.albums import read_albums
-from hf_visual_logits.data.defaults import DEFAULT_SCORER
+from hf_visual_logits.formats.albums import read_albums
+from hf_visual_logits.models.defaults import DEFAULT_SCORER
 from hf_visual_logits.scoring.lexicon import load_lexicon
 from hf_visual_logits.scoring.scorer import photo_embeddings, text_embeddings
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from PIL import ExifTags, Image
 from tables import print_setup, print_table
 
-from hf_visual_logits.data.library import read_library
+from hf_visual_logits.photos.library import read_library
 
 SMALL, LARGE, MOST_TIMES_AS_LONG = 2_000, 20_000, 12
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hf_visual_logits.data.sentences import find_sentences
-from hf_visual_logits.decoding.aggregates import photo_weights, planner
-from hf_visual_logits.decoding.language_model import cache_argument
+from hf_visual_logits.decoding.rules import photo_weights, planner
+from hf_visual_logits.models.loading import cache_argument
+from hf_visual_logits.text.sentences import find_sentences
 
 K, BETA = 45, 0.01
 

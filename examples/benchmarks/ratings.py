@@ -13,9 +13,9 @@ from PIL import Image, ImageOps
 from rating_panel import MARKS, Key, Rating
 from tables import print_table
 
-from hf_visual_logits.data.photos import load_photo
-from hf_visual_logits.data.text_files import read_json, rows_by_id
-from hf_visual_logits.data.written_forms import sentences_in_prose
+from hf_visual_logits.photos.images import load_photo
+from hf_visual_logits.text.files import read_json, rows_by_id
+from hf_visual_logits.text.written_forms import sentences_in_prose
 
 BESIDE_PHOTOS = """\
 stories.txt has each album's stories, and the image that is named after the album has its photos. Sentence 1 goes under

@@ -10,9 +10,9 @@ from tables import print_results, print_setup, print_table
 from workspace import System, Workspace, arguments
 
 from hf_visual_logits import RewardModel, Scorer
-from hf_visual_logits.data.corpora import read_corpus
-from hf_visual_logits.data.sentences import split_sentences
+from hf_visual_logits.formats.corpora import read_corpus
 from hf_visual_logits.scoring.lexicon import load_lexicon
+from hf_visual_logits.text.sentences import split_sentences
 from hf_visual_logits.training.examples import Examples
 
 OBJECTIVES = {"mle": "likelihood", "arel": "AREL", "gan": "GAN", "metric": "CIDEr as the reward"}

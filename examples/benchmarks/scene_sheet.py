@@ -9,7 +9,7 @@ from embedded import embedded
 from ratings import photo_strip
 
 from hf_visual_logits import load_scorer
-from hf_visual_logits.data.albums import read_albums
+from hf_visual_logits.formats.albums import read_albums
 from hf_visual_logits.scoring.scenes import load_scene_reader
 from hf_visual_logits.scoring.vocabulary import read_vocabulary
 

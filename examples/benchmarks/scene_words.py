@@ -5,7 +5,7 @@ from functools import cache
 
 import snowballstemmer
 
-from hf_visual_logits.data.sentences import content_words
+from hf_visual_logits.text.sentences import content_words
 
 _stem = cache(snowballstemmer.stemmer("english").stemWord)
 

@@ -12,11 +12,10 @@ from tables import print_setup, print_table
 
 from hf_visual_logits import Storyteller, evaluate, load_scorer
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.albums import read_albums
-from hf_visual_logits.data.defaults import DEFAULT_MODEL, DEFAULT_SCORER
-from hf_visual_logits.scoring.lexicon import load_lexicon
+from hf_visual_logits.formats.albums import read_albums
+from hf_visual_logits.models.defaults import DEFAULT_MODEL, DEFAULT_SCORER
+from hf_visual_logits.scoring.lexicon import load_lexicon, photo_cues
 from hf_visual_logits.scoring.scenes import load_scene_reader
-from hf_visual_logits.scoring.subjects import photo_cues
 from hf_visual_logits.scoring.vocabulary import read_vocabulary
 
 

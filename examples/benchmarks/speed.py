@@ -16,9 +16,9 @@ from transformers import AutoProcessor, BatchEncoding
 
 from hf_visual_logits import Storyteller, VisualPlanner, load_scorer
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.albums import read_albums
-from hf_visual_logits.data.defaults import DEFAULT_SCORER
-from hf_visual_logits.decoding.writing import left_padded
+from hf_visual_logits.formats.albums import read_albums
+from hf_visual_logits.models.defaults import DEFAULT_SCORER
+from hf_visual_logits.models.tokens import left_padded
 from hf_visual_logits.scoring.scorer import photo_embeddings
 
 Photos = Sequence[Path]

@@ -14,11 +14,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from hf_visual_logits import VisualPlanner
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.albums import read_albums
-from hf_visual_logits.data.defaults import DEFAULT_SCORER
-from hf_visual_logits.data.written_forms import sentences_in_prose
-from hf_visual_logits.decoding.tokens import TokenTable
-from hf_visual_logits.decoding.writing import left_padded
+from hf_visual_logits.formats.albums import read_albums
+from hf_visual_logits.models.defaults import DEFAULT_SCORER
+from hf_visual_logits.models.tokens import TokenTable, left_padded
+from hf_visual_logits.text.written_forms import sentences_in_prose
 
 ROWS, VOCABULARY, ROUNDS = 8, 200_000, 3
 NAMES = {"male": "Sam", "female": "Ada"}  # for VIST's placeholders

@@ -11,7 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Trainer
 
 from hf_visual_logits import ContrastiveTrainer, ContrastiveTrainingArguments
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.corpora import read_corpus
+from hf_visual_logits.formats.corpora import read_corpus
 
 
 def main() -> None:

@@ -17,9 +17,9 @@ from transformers import set_seed
 from hf_visual_logits import Scorer, Storyteller, evaluate, load_scorer
 from hf_visual_logits.cli.main import main as command_line
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.albums import Album, read_albums, with_whole_photos
-from hf_visual_logits.data.defaults import DEFAULT_SCORER
-from hf_visual_logits.data.story_log import locked_log
+from hf_visual_logits.formats.albums import AlbumRow, read_albums, with_whole_photos
+from hf_visual_logits.formats.story_log import locked_log
+from hf_visual_logits.models.defaults import DEFAULT_SCORER
 
 Row = dict[str, Any]  # of a stories file
 
@@ -73,7 +73,7 @@ class Workspace:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.peer: dict[str, Path] = {"AREL, as released": args.peer} if args.peer else {}
         self.scorer = RememberingScorer(load_scorer(args.scorer))
-        self.albums: list[Album] = []
+        self.albums: list[AlbumRow] = []
         for album in read_albums(args.albums, args.images):
             try:
                 self.albums.append(with_whole_photos(album))
@@ -84,7 +84,7 @@ class Workspace:
         """The system's stories file, for the first `albums` albums or for all."""
         teller = Storyteller.from_pretrained(system.model, scorer=self.scorer, preset=system.preset, **system.settings)
 
-        def rows(batch: list[Album]) -> list[Row]:
+        def rows(batch: list[AlbumRow]) -> list[Row]:
             stories = teller.tell_many([album.images for album in batch], batch_size=batch_size, **system.generate)
             return [story.as_json(album.id) for album, story in zip(batch, stories, strict=True)]
 
@@ -94,7 +94,7 @@ class Workspace:
         self,
         name: str,
         made_with: Row,
-        rows: Callable[[list[Album]], list[Row]],
+        rows: Callable[[list[AlbumRow]], list[Row]],
         albums: int | None = None,
         batch_size: int = 1,
     ) -> Path:

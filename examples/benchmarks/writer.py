@@ -11,8 +11,8 @@ from tables import print_table
 
 from hf_visual_logits import Storyteller
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.albums import read_albums
-from hf_visual_logits.data.defaults import DEFAULT_MODEL
+from hf_visual_logits.formats.albums import read_albums
+from hf_visual_logits.models.defaults import DEFAULT_MODEL
 
 RELATIVE = re.compile(
     r"\b(?:(?:grand|step)?(?:mother|father|parent|son|daughter|ma|pa|child|kid)(?<!\bchild)(?<!\bkid)|mom|dad|brother"

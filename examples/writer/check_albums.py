@@ -7,8 +7,8 @@ from itertools import product
 from pathlib import Path
 from statistics import mean
 
-from hf_visual_logits.data.text_files import read_json
 from hf_visual_logits.scoring.vocabulary import read_vocabulary
+from hf_visual_logits.text.files import read_json
 
 Parts = dict[str, str]  # a scene's phrase of each kind
 

@@ -5,8 +5,8 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from hf_visual_logits.data.scene_corpus import parse_scene_row
-from hf_visual_logits.data.text_files import read_json, rows_by_id
+from hf_visual_logits.formats.scene_corpus import parse_scene_row
+from hf_visual_logits.text.files import read_json, rows_by_id
 
 REASONS = ("setting", "invented", "off", "link", "wrong part", "name", "odd")
 

@@ -7,31 +7,24 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from hf_visual_logits import Storyteller
+from hf_visual_logits import Album, Storyteller
 from hf_visual_logits.cli.messages import quieten_libraries
-from hf_visual_logits.data.text_files import read_json
-from hf_visual_logits.decoding.writer_tasks import NOTE_MARK
-from hf_visual_logits.scoring.scenes import Scene
-from hf_visual_logits.telling.draft import Draft
-from hf_visual_logits.telling.options import Manner
+from hf_visual_logits.prompts.scene_writer import NOTE_MARK
+from hf_visual_logits.text.files import read_json
 
 Row = dict[str, Any]
 
 
 def tell(teller: Storyteller, rows: list[Row]) -> list[list[str]]:
-    viewer, wording = teller._viewer(teller.settings), teller._wording()
-    drafts = [
-        Draft(
-            viewer.recall(list(map(_scene, row["scenes"])), row.get("occasion")),
-            wording.brief(row.get("instruction"), None),
-        )
-        for row in rows
-    ]
-    return [wording.sentences(draft, None) for draft in wording.narrator.write(drafts, Manner())]
+    instructions = [row.get("instruction") for row in rows]
+    # With a title given, none is written.
+    stories = teller.tell_many(list(map(_album, rows)), instruction=instructions, title="-", batch_size=len(rows))
+    return [[sentence.text for sentence in story.sentences] for story in stories]
 
 
-def _scene(text: str) -> Scene:
-    return Scene(text=text.removeprefix(NOTE_MARK), source="note" if text.startswith(NOTE_MARK) else "scorer")
+def _album(row: Row) -> Album:
+    notes = [scene.removeprefix(NOTE_MARK) if scene.startswith(NOTE_MARK) else None for scene in row["scenes"]]
+    return Album.of_scenes(row["scenes"], row.get("occasion"), notes)
 
 
 def main() -> None:

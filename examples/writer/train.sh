@@ -9,7 +9,7 @@ train() {
     hf-visual-logits train examples/writer/corpus --output "runs/writer-$size" --adapter --contrastive-weight 0 \
         --no-dropout --accumulate 1 --validation-size 12 --save-steps 20 "$@"
     cp "runs/writer-$size"/{adapter_config.json,adapter_model.safetensors,storyteller.json} \
-        "hf_visual_logits/telling/writers/$size/"
+        "hf_visual_logits/models/writers/$size/"
 }
 
 # The learning rate falls to zero as the minutes run out, so a faster machine reads more of the corpus.

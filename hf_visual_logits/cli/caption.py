@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +11,7 @@ from .messages import one_line, say
 from .options import add_albums_arguments, add_overwrite, wants_albums
 
 if TYPE_CHECKING:
-    from ..data.albums import Album
-    from ..data.photos import Photo
-    from ..telling.story import Story
+    from ..photos.images import Photo
 
 _PHOTOS_AT_A_TIME = 8
 
@@ -29,55 +27,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if wants_albums(args):
-        from .tell_albums import tell_albums
+        from .tell_albums import run_job
 
-        return tell_albums(args, _CaptionWriter)
+        return run_job(args, lambda job: job.caption(telling.load_storyteller(args), batch_size=args.batch_size))
 
-    from ..data.folders import list_photos
-    from ..data.photos import load_photo
+    from ..photos.folders import list_photos
+    from ..photos.images import load_photo
 
     named = (photo for path in args.paths for photo in (list_photos(path) if path.is_dir() else [path]))
     photos = list(dict.fromkeys(named))
     for path in args.paths:
         if not path.is_dir():  # A mistyped name should not have to wait for the models.
             load_photo(path)
-    writer, captioned = _CaptionWriter(args), 0
+    teller, done = telling.load_storyteller(args), 0
+    from ..telling.job import captioned
+
     for at in range(0, len(photos), _PHOTOS_AT_A_TIME):
         images = dict(_readable(photos[at : at + _PHOTOS_AT_A_TIME]))
-        for photo, story in zip(images, writer.caption([[image] for image in images.values()]), strict=True):
+        for photo, story in zip(images, captioned(teller, [[image] for image in images.values()]), strict=True):
             line = story.text if photos == args.paths == [photo] else f"{photo}\t{story.text}"
             print(json.dumps(story.as_json(str(photo))) if args.json else line, flush=True)
-            captioned += 1
-    return int(captioned < len(photos))
+            done += 1
+    return int(done < len(photos))
 
 
 def _readable(photos: list[Path]) -> Iterator[tuple[Path, "Photo"]]:
-    from ..data.photos import load_photo
+    from ..photos.images import load_photo
 
     for photo in photos:
         try:
             yield photo, load_photo(photo)
         except (OSError, ValueError) as error:
             say(f"Passed over {one_line(error)}")
-
-
-class _CaptionWriter:
-    """An album's captions are kept as its story, a sentence for each photo, so that `evaluate` can score them."""
-
-    def __init__(self, args: argparse.Namespace) -> None:
-        self._storyteller = telling.load_storyteller(args)
-        self.made_with = {**self._storyteller.made_with(), "task": "caption"}
-
-    def caption(self, albums: Sequence[Sequence["Photo"]]) -> list["Story"]:
-        from ..telling.story import Sentence, Story
-
-        texts = iter(self._storyteller.caption([photo for album in albums for photo in album]) if albums else [])
-        stories = []
-        for album in albums:
-            sentences = tuple(Sentence(next(texts), index, photo) for index, photo in enumerate(album))
-            text = " ".join(sentence.text for sentence in sentences)
-            stories.append(Story(text, sentences, True, tuple(album), self.made_with))
-        return stories
-
-    def tell_many(self, albums: list["Album"]) -> list["Story"]:
-        return self.caption([album.images for album in albums])

@@ -31,11 +31,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _write_page(args: argparse.Namespace) -> None:
-    from ..data.albums import read_albums
-    from ..data.human_stories import human_stories
-    from ..data.outputs import check_outputs
-    from ..data.stories import read_stories
     from ..evaluation.scored_set import gather
+    from ..formats.albums import read_albums
+    from ..formats.outputs import check_outputs
+    from ..formats.stories import human_stories, read_stories
     from ..report.judging import Source, digest_of, human_source, judging_page
 
     albums = read_albums(args.albums, args.images)

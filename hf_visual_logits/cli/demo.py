@@ -15,15 +15,15 @@ add_arguments = telling.add_arguments
 
 
 def run(args: argparse.Namespace) -> None:
-    from ..data.outputs import check_outputs
+    from ..formats.outputs import check_outputs
 
     photos = [Path(str(files("skimage.data") / name)) for name in _PHOTOS]
     page = output_of(args, "html")
     check_outputs([page], [*photos, *telling.model_inputs(args)])
-    teller = telling.Teller(args)
-    story = teller.tell(photos)
+    options = telling.story_options(args)
+    story = telling.tell(telling.load_storyteller(args), photos, **options)
     if args.json:
-        print(json.dumps(teller.row("demo", story)))
+        print(json.dumps(story.as_json("demo")))
     else:
         for sentence in story.sentences:
             print(f"{_PHOTOS[sentence.image]:<{max(map(len, _PHOTOS))}}  {sentence.text}")

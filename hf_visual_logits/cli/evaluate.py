@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..data.defaults import DEFAULT_SCORER
 from ..evaluation.metric_names import METRICS, metric_names
+from ..models.defaults import DEFAULT_SCORER
 from .messages import print_table, quieten_libraries, say
 
 _SHARES = ("match", "repeat", "photo_order", "reward")

@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from dataclasses import replace
 
+    from ..formats.story import Story
     from ..report.export import export
     from ..report.pages import has_pixels
-    from ..telling.story import Story
 
     story = Story.load(args.story)
     story = replace(story, title=args.title or story.title)

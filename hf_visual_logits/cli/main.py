@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import caption, compare, demo, evaluate, export, retell, studio, tell, train
+from . import caption, compare, demo, evaluate, export, retell, scenes, studio, tell, train
 from .messages import one_line, print_any_character
 
 _COMMANDS = {
@@ -14,6 +14,7 @@ _COMMANDS = {
     "retell": retell,
     "export": export,
     "caption": caption,
+    "scenes": scenes,
     "studio": studio,
     "train": train,
     "evaluate": evaluate,

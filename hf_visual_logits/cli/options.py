@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..data.outputs import Output
+    from ..formats.outputs import Output
 
 
 def count(text: str) -> int:
@@ -43,7 +43,7 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
 
 def output_of(args: argparse.Namespace, option: str) -> "Output | None":
     """The file that an option such as --html names."""
-    from ..data.outputs import Output
+    from ..formats.outputs import Output
 
     path = getattr(args, option)
     return Output(path, f"{args.command} --{option}", args.overwrite) if path else None

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 
 from .messages import quieten_libraries, say
 from .options import add_overwrite, count, seed
-from .telling import model_inputs
+from .telling import MODEL_OPTIONS, add_model_arguments, load_storyteller, model_inputs
 
 if TYPE_CHECKING:
-    from ..telling.story import Story
+    from ..formats.story import Story
     from ..telling.storyteller import Storyteller
-
-_MODEL_OPTIONS = ("model", "scorer", "preset", "device", "dtype", "device_map")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,23 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--output", type=Path, metavar="FILE", help="save here, and leave STORY.json as it is")
     add_overwrite(parser)
 
-    add = parser.add_argument_group("models", "By default, those that told the story.").add_argument
-    add("--model", help="a hub id or a folder")
-    add("--scorer")
-    add("--preset", help="in place of the story's preset and settings")
-    add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
-    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: the quickest that the device has)")
-    add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
+    add_model_arguments(parser, "By default, those that told the story.")
 
 
 def run(args: argparse.Namespace) -> None:
-    unused = [name for name in ("note", "seed", *_MODEL_OPTIONS) if getattr(args, name) is not None]
+    unused = [name for name in ("note", "seed", "set", *MODEL_OPTIONS) if getattr(args, name) not in (None, [])]
     if args.text is not None and unused:
         raise ValueError(f"--text is the whole sentence, so --{unused[0].replace('_', '-')} would have no effect")
 
-    from ..data.outputs import Output, check_outputs
-    from ..telling.story import Story
-    from ..telling.story_file import save_story
+    from ..formats.outputs import Output, check_outputs
+    from ..formats.story import Story
 
     story, index = Story.load(args.story, missing_ok=True), args.number - 1  # Retelling opens no photo.
     if index >= len(story.sentences):
@@ -57,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
         retold = story.with_sentence(index, args.text)
     old, new = story.sentences[index].text, retold.sentences[index].text
     try:
-        save_story(retold, output)
+        retold.write(output)
     except ValueError as error:  # Loading a model takes long enough for someone to correct another sentence meanwhile.
         raise ValueError(f"{error}. This sentence is not saved: {new}") from error
     print(retold.text)
@@ -69,18 +60,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _storyteller(story: "Story", args: argparse.Namespace) -> "Storyteller":
     quieten_libraries()
-    from ..decoding.presets import settings_for
-    from ..telling.storyteller import Storyteller
+    from ..decoding.settings import settings_for
 
     options = {
         name: story.made_with[name] for name in ("model", "scorer", "preset", "names") if story.made_with.get(name)
     }
-    options |= {name: getattr(args, name) for name in _MODEL_OPTIONS if getattr(args, name)}
     settings = {} if args.preset else story.made_with.get("settings") or {}
     try:
-        settings_for(options.get("preset", "default"), settings)
+        settings_for("default" if args.preset else options.get("preset", "default"), settings)
     except ValueError as error:
-        if args.preset:
-            raise
         raise ValueError(f"{args.story}: its settings cannot be used again ({error}); choose a --preset") from error
-    return Storyteller.from_pretrained(**options, **settings)
+    return load_storyteller(args, settings, **options)

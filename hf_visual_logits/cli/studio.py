@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     _check(args)
     from tqdm.auto import tqdm
 
-    from ..data.library import read_library
+    from ..photos.library import read_library
 
     library = read_library(args.folder, args.by_time) if args.folder else None
     say("Loading the models. The first time, they are downloaded.")

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import telling
-from .messages import say
+from .messages import StoryPrinter, say
 from .options import add_albums_arguments, count, numbered_note, output_of, wants_albums
-from .streaming import StoryPrinter
 
 if TYPE_CHECKING:
-    from ..data.library import Library
-    from ..data.outputs import Output
+    from ..formats.outputs import Output
+    from ..formats.story import Story
+    from ..photos.library import Library
     from ..scoring.scorer import Scorer
     from ..telling.picking import Picks
-    from ..telling.story import Story
 
 _PHOTOS_FROM_A_FOLDER = 8
 _NOT_FOR_ALBUMS = {
@@ -57,16 +56,16 @@ def run(args: argparse.Namespace) -> int:
     for name, advice in _NOT_FOR_ALBUMS.items():
         if getattr(args, name):
             raise ValueError(f"--{name.replace('_', '-')} is for one story; {advice}")
-    from .tell_albums import tell_albums
+    from .tell_albums import run_job
 
-    return tell_albums(args, telling.Teller)
+    options = telling.story_options(args)
+    return run_job(args, lambda job: job.tell(telling.load_storyteller(args), batch_size=args.batch_size, **options))
 
 
 def _tell_one(args: argparse.Namespace) -> None:
-    from ..data.library import read_library
-    from ..data.outputs import check_outputs
-    from ..data.photos import load_photo
-    from ..telling.story_file import save_story
+    from ..formats.outputs import check_outputs
+    from ..photos.images import load_photo
+    from ..photos.library import read_library
 
     library = read_library(args.paths, args.by_time)
     paths = [photo.path for photo in library.photos]
@@ -79,14 +78,14 @@ def _tell_one(args: argparse.Namespace) -> None:
         for path in paths:
             load_photo(path)
 
-    teller = telling.Teller(args)
-    picks = _pick(library, teller.storyteller.scorer, most)
+    options, teller = telling.story_options(args), telling.load_storyteller(args)
+    picks = _pick(library, teller.scorer, most)
     _check_notes(args.note, len(picks.photos))
     given = dict(args.note)
     notes = [given.get(number, note) or None for number, note in enumerate(picks.notes, 1)]
     printer = StoryPrinter()
     on_text = printer.update if sys.stdout.isatty() and not args.json else None
-    story = picks.in_chapters(teller.tell(list(picks.photos), on_text, notes=notes, title=args.title))
+    story = picks.in_chapters(telling.tell(teller, picks.photos, on_text, notes=notes, title=args.title, **options))
 
     name = args.paths[0].resolve().name if has_folder and len(args.paths) == 1 else ""
     story = _named(story, name)
@@ -97,7 +96,7 @@ def _tell_one(args: argparse.Namespace) -> None:
             printer.finish(story.text)
     finally:  # A closed pipe must not cost the files, nor a full disk the printed story.
         if saved:
-            save_story(story, saved)
+            story.write(saved)
             say(f"The story is saved in {args.save}.")
         wrap_up(story, story.title, page)
 
@@ -140,6 +139,6 @@ def _pick(library: "Library", scorer: "Scorer", most: int) -> "Picks":
 
 def _named(story: "Story", folder: str) -> "Story":
     """The folder's name is the story's id in a stories file, and its title where it has no better one."""
-    from ..telling.story import UNTITLED
+    from ..formats.story import UNTITLED
 
     return replace(story, id=folder or UNTITLED, title=folder if folder and story.title == UNTITLED else story.title)

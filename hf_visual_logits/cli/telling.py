@@ -4,21 +4,19 @@ import argparse
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..data.defaults import DEFAULT_MODEL, DEFAULT_SCORER, LARGE_WRITER, SMALL_WRITER
+from ..models.defaults import DEFAULT_MODEL, DEFAULT_SCORER, LARGE_WRITER, SMALL_WRITER
 from .messages import quieten_libraries, say
 from .options import add_overwrite, count, seed
 
 if TYPE_CHECKING:
-    from ..data.albums import Album
-    from ..telling.story import Story
+    from ..formats.story import Story
     from ..telling.storyteller import Storyteller
 
 _BEST_OF = 4
-_MODEL_OPTIONS = ("scorer", "captioner", "preset", "device", "dtype", "device_map")
+MODEL_OPTIONS = ("model", "scorer", "captioner", "preset", "device", "scorer_device", "dtype", "device_map")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,22 +42,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_overwrite(parser)
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("models").add_argument
+def add_model_arguments(parser: argparse.ArgumentParser, about: str | None = None) -> None:
+    add = parser.add_argument_group("models", about).add_argument
     add("--model", help=f"a hub id, a folder, or {SMALL_WRITER} for speed (default: {LARGE_WRITER} where it is quick)")
-    add("--scorer", help=f"(default: {DEFAULT_SCORER})")
-    add("--captioner", metavar="MODEL", help="an image-to-text model to describe the photos, which is slower")
     add("--preset", help="default, fast, paper or magic")
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting in place of the preset's")
-    add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
-    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: the quickest that the device has)")
+    add_seeing_arguments(add)
     add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
     add("--scorer-device", metavar="DEVICE", help="(default: --device)")
 
 
+def add_seeing_arguments(add: Callable[..., Any]) -> None:
+    add("--scorer", help=f"(default: {DEFAULT_SCORER})")
+    add("--captioner", metavar="MODEL", help="an image-to-text model to describe the photos, which is slower")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a setting in place of the preset's")
+    add("--device", help="such as cpu, cuda:1 or mps (default: a GPU where there is one)")
+    add("--dtype", choices=["float32", "bfloat16", "float16"], help="(default: the quickest that the device has)")
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    return dict(map(_setting, args.set))
+
+
 def model_inputs(args: argparse.Namespace) -> Iterator[Path]:
     """The files that the options have the models read: those of local models, word lists and vocabularies."""
-    settings = dict(map(_setting, getattr(args, "set", ())))
+    settings = given_settings(args)
     named = [getattr(args, name, None) for name in ("model", "scorer", "captioner", "reward")]
     for value in (settings.get("lexicon"), settings.get("vocabulary")):
         named += value if isinstance(value, list) else str(value or "").split(",")
@@ -69,9 +75,9 @@ def model_inputs(args: argparse.Namespace) -> Iterator[Path]:
 
 def asked_for(args: argparse.Namespace) -> dict[str, Any]:
     """The part of a story's `made_with` that the options alone decide."""
-    from ..decoding.presets import settings_for
+    from ..decoding.settings import settings_for
 
-    given = dict(map(_setting, args.set))
+    given = given_settings(args)
     settings = settings_for(args.preset or "default", given).as_json()
     asked: dict[str, Any] = {"settings": {name: settings[name] for name in given}}
     asked |= {
@@ -83,80 +89,50 @@ def asked_for(args: argparse.Namespace) -> dict[str, Any]:
     return asked
 
 
-def load_storyteller(args: argparse.Namespace, names: dict[str, list[str]] | None = None) -> "Storyteller":
-    """From the options of `add_model_arguments`. What can be refused is refused before a model loads."""
-    settings = dict(map(_setting, args.set))
+def load_storyteller(
+    args: argparse.Namespace, earlier: dict[str, Any] | None = None, **unless_given: Any
+) -> "Storyteller":
+    """From the options of `add_model_arguments`, and `--names`, over a story's `earlier` settings and models."""
+    settings, names = given_settings(args), _names(getattr(args, "names", []))
     quieten_libraries()
-    from ..decoding.album import check_word_lists
-    from ..decoding.presets import settings_for
-    from ..scoring.loading import load_scorer
-    from ..telling.loading import check_names_usable, source_of
-    from ..telling.saved_setup import load_setup
+    from ..decoding.settings import settings_for
+    from ..telling.saved_setup import Setup
     from ..telling.storyteller import Storyteller
 
-    options = {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name))}
-    checked = settings_for(args.preset or "default", settings)
-    if args.scorer_device:  # The scorer then loads first, ahead of the checks that `from_pretrained` makes.
-        check_word_lists(checked)
-        check_names_usable(args.model, names)
-        is_named = args.model not in (None, DEFAULT_MODEL)
-        scorer = args.scorer or (load_setup(source_of(args.model)).named("scorer") if is_named else DEFAULT_SCORER)
-        options["scorer"] = load_scorer(scorer, device=args.scorer_device, dtype=args.dtype)
-    storyteller = Storyteller.from_pretrained(args.model, names=names or None, **options, **settings)
-    if not args.model:
+    settings_for(args.preset or "default", settings)  # or `--set token=...` would pass for another argument
+    given = {name: value for name in MODEL_OPTIONS if (value := getattr(args, name))}
+    settings = Setup(settings=earlier or {}).settings_with(None, settings)
+    options: dict[str, Any] = unless_given | given | settings | ({"names": names} if names else {})
+    storyteller = Storyteller.from_pretrained(**options)
+    if "model" not in options:
         say("The writer is {model}, in {dtype}.".format_map(storyteller.made_with()))
     return storyteller
 
 
-class Teller:
-    """A `Storyteller` with the command line's options."""
-
-    def __init__(self, args: argparse.Namespace) -> None:
-        if args.best_of and not args.reward:
-            raise ValueError("--best-of needs --reward DIR")
-        names = _names(args.names)
+def story_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of `tell` or, with a reward, of `tell_best`."""
+    if args.best_of and not args.reward:
+        raise ValueError("--best-of needs --reward DIR")
+    options = {"instruction": args.instruction, "opening": args.opening, "seed": args.seed, "record": bool(args.html)}
+    if args.max_new_tokens:
+        options["max_new_tokens"] = args.max_new_tokens
+    if args.reward:
         quieten_libraries()
         from ..scoring.reward import RewardModel
 
-        self._record = bool(args.html)
-        self._reward = RewardModel.load(args.reward) if args.reward else None
-        self.storyteller = load_storyteller(args, names)
-        self._options = {"instruction": args.instruction, "opening": args.opening, "seed": args.seed}
-        if args.max_new_tokens:
-            self._options["max_new_tokens"] = args.max_new_tokens
-        self.made_with = self.storyteller.made_with(**self._options)
-        if self._reward:
-            self._options["seed"] = args.seed or 0
-            self.made_with |= {
-                "seed": args.seed or 0,
-                "reward": str(args.reward),
-                "best_of": args.best_of or _BEST_OF,
-            }
+        options |= {
+            "reward": RewardModel.load(args.reward),
+            "best_of": args.best_of or _BEST_OF,
+            "seed": args.seed or 0,
+        }
+    return options
 
-    def tell(self, photos: Any, on_text: Callable[[str], Any] | None = None, **own: Any) -> "Story":
-        """`own` are this story's notes and title, and its instruction or opening in place of the command's."""
-        options = {**self._options, "record": self._record, **own}
-        if self._reward:
-            story = self.storyteller.tell_best(photos, self._reward, self.made_with["best_of"], **options)
-        else:
-            story = self.storyteller.tell(photos, on_text=on_text, **options)
-        return self._stamped(story, own)
 
-    def tell_many(self, albums: list["Album"]) -> list["Story"]:
-        if self._reward or len(albums) == 1:  # Alone, an album's error does not name its place in a batch.
-            return [self.tell(album.images, **album.options) for album in albums]
-        names = {name for album in albums for name in album.options}
-        each = {name: [album.options.get(name, self._options.get(name)) for album in albums] for name in names}
-        options: dict[str, Any] = {"record": self._record, "batch_size": len(albums), **self._options, **each}
-        stories = self.storyteller.tell_many([album.images for album in albums], **options)
-        return [self._stamped(story, album.options) for story, album in zip(stories, albums, strict=True)]
-
-    def row(self, id: str, story: "Story") -> dict[str, Any]:
-        return story.as_json(id)
-
-    def _stamped(self, story: "Story", own: dict[str, Any]) -> "Story":
-        """With the command's own record of its making, which a resumed job is held against."""
-        return replace(story, made_with=self.made_with | {name: own[name] for name in own if name in self.made_with})
+def tell(teller: "Storyteller", photos: Any, on_text: Callable[[str], Any] | None = None, **options: Any) -> "Story":
+    """With `story_options`. Until a reward has chosen, there is no story to show."""
+    return (
+        teller.tell_best(photos, **options) if "reward" in options else teller.tell(photos, on_text=on_text, **options)
+    )
 
 
 def _setting(text: str) -> tuple[str, Any]:

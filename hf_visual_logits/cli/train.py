@@ -6,8 +6,8 @@ from contextlib import redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 
-from ..data.defaults import DEFAULT_SCORER
 from ..evaluation.metric_names import OVERLAP
+from ..models.defaults import DEFAULT_SCORER
 from .messages import quieten_libraries
 from .options import amount, count, seed
 

@@ -5,28 +5,28 @@ from math import prod
 
 import torch
 from torch import Tensor
+from transformers import PreTrainedTokenizerBase
 
-from ..scoring.cues import choose_cues
-from ..scoring.lexicon import Lexicon
-from .aggregates import photo_weights
-from .settings import Settings
-from .spellings import Spellings
+from ..models.tokens import token_table
+from ..scoring.album import Album
+from .rules import photo_weights
+from .spellings import spellings_of
+from .step_settings import StepSettings
 
 _STANDS_OUT = 1.5  # standard deviations above the mean word
 _SHORT_LIST = 20  # words, among which none could be that many deviations above the rest
 
 
 class PhotoWords:
-    def __init__(
-        self, lexicon: Lexicon, spellings: Spellings, photos: Tensor, scale: float, settings: Settings
-    ) -> None:
-        self.lexicon, self.spellings = lexicon, spellings
-        self._settings, self._scale = settings, scale
+    def __init__(self, album: Album, settings: StepSettings, tokenizer: PreTrainedTokenizerBase) -> None:
+        lexicon, photos = album.lexicon, album.embeddings
+        assert lexicon and photos is not None
+        self.lexicon, self.spellings = lexicon, spellings_of(lexicon, tokenizer, token_table(tokenizer))
+        self._settings, self._scale = settings, album.scale
         self._cosines = lexicon.cosines(photos).T  # [words, photos]
-        self._allowed = lexicon.allowed(settings.exclude_words)
-        self.cues = choose_cues(lexicon, scale * self._cosines.T, self._allowed)
+        self._allowed = lexicon.allowed(album.reading.exclude_words)
         self.is_cue = torch.zeros(len(photos), len(lexicon.words), dtype=torch.bool)
-        for photo, words in enumerate(self.cues):
+        for photo, words in enumerate(album.seen_cues):
             self.is_cue[photo, [lexicon.index[word] for word in words]] = True
         self.absence, self.unsaid = lru_cache(8)(self._absence), lru_cache(64)(self._unsaid)
         self.prominence, self._own_words = cache(self._prominence), cache(self._words_of)

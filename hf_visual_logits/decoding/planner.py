@@ -2,32 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 from transformers import LogitsProcessor, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..data.defaults import DEFAULT_SCORER
+from ..formats.steps import Step
+from ..models.loading import check_causal
+from ..models.tokens import end_tokens, plain_steps, token_table
+from ..prompts.format import Brief, Messages, Prompt
+from ..prompts.kinds import format_of
+from ..scoring.album import Notes, albums_in
 from ..scoring.captioner import Captioner
 from ..scoring.scorer import Scorer
-from .album import Notes, see_albums
-from .chat import Messages
 from .history import History, Row
-from .language_model import check_causal
 from .lookahead.passes import Lookahead
 from .pacing import pace
-from .presets import Terms, settings_for
-from .prompts import Brief, Prompt, Prompter
-from .record import Step, describe
-from .settings import Settings, SettingsKeywords
-from .shaping import add_bonuses
-from .state import StoryState
-from .stories import Stories
-from .tokens import end_tokens, token_table
-from .weighing import combine, keep_candidates, shortlist
-from .writing import plain_steps
+from .settings import Settings, Terms, settings_for
+from .state import Stories, StoryState
+from .term import add_bonuses
+from .weighing import combine, describe, keep_candidates, shortlist
 
 
 class VisualPlanner(LogitsProcessor):
@@ -36,8 +33,8 @@ class VisualPlanner(LogitsProcessor):
     A planner is cheap and belongs to one request at a time. It changes neither the model nor the tokenizer.
 
     Args:
-        images: One album (photos or a folder) for every prompt, or a list of albums, one per prompt, in which
-            None leaves that prompt unsteered.
+        images: One album (photos, a folder or an `Album`) for every prompt, or a list of albums, one per prompt,
+            in which None leaves that prompt unsteered.
         scorer: A name for `load_scorer`, or a `Scorer`.
         preset: `default`, `fast`, `paper`, `magic`, or a `Settings`.
         notes: For each photo, the owner's words in place of its scene, or None. With several albums, a list of such.
@@ -56,7 +53,7 @@ class VisualPlanner(LogitsProcessor):
         model: PreTrainedModel,
         tokenizer: PreTrainedTokenizerBase,
         *,
-        scorer: str | Scorer = DEFAULT_SCORER,
+        scorer: str | Scorer | None = None,
         preset: str | Settings = "default",
         notes: Notes | Sequence[Notes | None] | None = None,
         captioner: str | Captioner | None = None,
@@ -64,22 +61,30 @@ class VisualPlanner(LogitsProcessor):
         attention_mask: Tensor | None = None,
         eos_token_id: int | Sequence[int] | None = None,
         record: bool = False,
-        **settings: Unpack[SettingsKeywords],
+        **settings: Any,
     ) -> None:
         self.settings = settings_for(preset, settings)
         check_causal(model.config)
         self._end_ids = end_tokens(model, tokenizer, eos_token_id)
         if not self._end_ids and self.settings.sentences_per_image:
             raise ValueError("the model has no end-of-text token; pass eos_token_id=, or sentences_per_image=None")
-        self._albums, self._per_prompt = see_albums(images, notes, captioner, scorer, self.settings, tokenizer)
-        self._openings = [opening] * len(self._albums) if isinstance(opening, str) else list(opening)
-        if len(self._openings) != len(self._albums):
-            raise ValueError(f"there are {len(self._openings)} openings for {len(self._albums)} albums")
+        albums, self._per_prompt = albums_in(images)
+        self._openings = [opening] * len(albums) if isinstance(opening, str) else list(opening)
+        if len(self._openings) != len(albums):
+            raise ValueError(f"there are {len(self._openings)} openings for {len(albums)} albums")
+        each_ones_notes = notes if notes is not None and self._per_prompt else [notes] * len(albums)
+        if len(each_ones_notes) != len(albums):
+            raise ValueError(f"there are notes for {len(each_ones_notes)} albums, but {len(albums)} albums")
+        read = partial(self.settings.album_of, scorer=scorer, captioner=captioner)
+        self._albums = [
+            None if photos is None and self._per_prompt else read(photos, notes=own)
+            for photos, own in zip(albums, each_ones_notes, strict=True)
+        ]
 
         self._model, self._tokenizer, self._vocabulary_size = model, tokenizer, token_table(tokenizer).size
         self._terms = {holds_scenes: Terms.of(self.settings, holds_scenes) for holds_scenes in (False, True)}
         self._history = History(tokenizer, len(self._albums) if self._per_prompt else None, attention_mask)
-        self._stories = Stories(tokenizer, self._albums, self._openings)
+        self._stories = Stories(tokenizer, self.settings, self._albums, self._openings)
         self._lookahead = Lookahead(model)
         self._record: dict[Row, Step] | None = {} if record else None
 
@@ -105,8 +110,15 @@ class VisualPlanner(LogitsProcessor):
             messages: A chat of your own. If it ends with your task, the scenes are added to that, and nothing else.
             instruction: Who, where and in what tone, for a story.
         """
-        briefs = [Brief(instruction, opening, messages or ()) for opening in self._openings]
-        return self._unnested([prompt.input for prompt in self._prompts(briefs)])
+        briefs = [self.settings.shaped(Brief(instruction, opening, messages or ())) for opening in self._openings]
+        prompts = list(map(format_of(self._model, self._tokenizer).story, self._albums, briefs))
+        self.expect(prompts)
+        return self._unnested([prompt.input for prompt in prompts])
+
+    def expect(self, prompts: Sequence[Prompt]) -> None:
+        """Tell the planner what each album's prompt holds, if a `PromptFormat` made it, as `prompt()` does."""
+        for album, prompt in enumerate(prompts):
+            self._stories.expect(album, prompt)
 
     def steps(self, sequence: Tensor | Sequence[int], album: int = 0) -> list[Step]:
         """What was weighed for each token of the story in one row of the last `generate()` call's output."""
@@ -130,7 +142,7 @@ class VisualPlanner(LogitsProcessor):
         writing = pace(log_p, states, self._end_ids)
         terms = [self._terms[state.prompt.holds == "scenes"] for state in writing]
 
-        if self._record is None and all(each.settings.keeps_every_token for each in terms):
+        if self._record is None and all(each.keep_every_token for each in terms):
             steered = add_bonuses(log_p, [each.wording + each.photo_words for each in terms], writing)
         else:
             worded = add_bonuses(log_p.clone(), [each.wording for each in terms], writing)
@@ -157,7 +169,7 @@ class VisualPlanner(LogitsProcessor):
         """Narrows these stories' rows of `steered` down to their candidates, with the rule's scores."""
         rows = list(zip(states, terms, strict=True))
         # A word that leads up to a photo's word has no bonus yet, so the model then names half of the candidates.
-        foreseen = [state.row.index for state, each in rows if each.foresees(state)]
+        foreseen = [state.row.index for state, each in rows if each.foresee(state)]
         shortlists = shortlist(log_p, steered, worded, foreseen, states, self.settings.num_candidates)
         looking = [any(term.looks_ahead(state) for term in each.weighing) for state, each in rows]
         aheads = self._lookahead(
@@ -171,15 +183,9 @@ class VisualPlanner(LogitsProcessor):
             combined = combine(candidates, self.settings.rule)
             if self._record is not None:
                 self._record[state.row] = describe(candidates, combined, state)
-            if not each.settings.keeps_every_token:
+            if not each.keep_every_token:
                 kept.append((state.row.index, candidates.tokens, combined))
         keep_candidates(steered, kept)
-
-    def _prompts(self, briefs: Sequence[Brief]) -> list[Prompt]:
-        prompts = list(map(Prompter(self._model, self._tokenizer), self._albums, briefs))
-        for album, prompt in enumerate(prompts):
-            self._stories.expect(album, prompt)
-        return prompts
 
     def _unnested(self, by_album: list[Any]) -> Any:
         return by_album if self._per_prompt else by_album[0]

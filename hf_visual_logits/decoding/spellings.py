@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from ..data.sentences import FUNCTION_WORDS, is_unspaced
+from ..models.tokens import TokenTable, spell
 from ..scoring.lexicon import Lexicon
+from ..text.sentences import FUNCTION_WORDS, is_unspaced
 from .history import Tokens
-from .tokens import TokenTable, spell
 
 _LONGEST = 8
 

@@ -1,13 +1,19 @@
-"""Where one row's story stands. It is all that a term sees."""
+"""Where each row's story stands, worked out from `input_ids`. It is all that a term sees."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
-from ..data.sentences import Sentences
-from .album import SeenAlbum
+from transformers import PreTrainedTokenizerBase
+
+from ..models.tokens import TokenTable, token_table
+from ..prompts.format import Prompt
+from ..scoring.album import Album
+from ..text.sentences import Sentences, find_sentences
+from ..text.thinking import answer_in
 from .history import Row, Tokens
-from .prompts import Prompt
-from .tokens import TokenTable
+from .photo_words import PhotoWords
+from .step_settings import StepSettings
 
 
 @dataclass(frozen=True)
@@ -15,12 +21,20 @@ class StoryState:
     """A story so far. A term of your own can rely on the properties here, and on `table.matching` and `.spelled`."""
 
     row: Row
-    album: SeenAlbum
+    album: Album
+    settings: StepSettings
     prompt: Prompt
+    tokenizer: PreTrainedTokenizerBase
     table: TokenTable
     sentences: Sentences
     thinking: bool  # The model is reasoning aloud, and the story has not begun.
     text_after: Callable[[int], str]  # the story, if this token came next
+    words_of: Callable[[Album], PhotoWords | None]
+
+    @property
+    def words(self) -> PhotoWords | None:
+        """How the lexicon suits the photos. It is worked out only if a term asks."""
+        return self.words_of(self.album)
 
     @property
     def tokens(self) -> Tokens:
@@ -40,7 +54,7 @@ class StoryState:
     @property
     def photo(self) -> int:
         """The index of the photo that the current sentence is about."""
-        return min(len(self.sentences.spans) // (self.album.settings.sentences_per_image or 1), len(self.album) - 1)
+        return min(len(self.sentences.spans) // (self.settings.sentences_per_image or 1), len(self.album) - 1)
 
     @property
     def scene(self) -> str:
@@ -50,5 +64,61 @@ class StoryState:
     @property
     def sentences_left(self) -> int | None:
         """With the current one. None in free-length mode."""
-        each = self.album.settings.sentences_per_image
+        each = self.settings.sentences_per_image
         return each and max(len(self.album) * each - len(self.sentences.spans), 0)
+
+
+class Stories:
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        settings: StepSettings,
+        albums: Sequence[Album | None],
+        openings: Sequence[str],
+    ) -> None:
+        self._settings, self._albums, self._openings = settings, albums, openings
+        self._words_of = cache(lambda album: album.lexicon and PhotoWords(album, settings, tokenizer))
+        self._tokenizer, self._table = tokenizer, token_table(tokenizer)
+        self._built: list[dict[str, Prompt]] = [{} for _ in albums]
+        self._prompts: dict[tuple[int, Tokens], Prompt] = {}
+
+    def expect(self, album: int, prompt: Prompt) -> None:
+        """Whoever builds a prompt says what is in it. That counts for the rows whose prompt turns out to hold it."""
+        text = self._table.text(self._tokenizer, self._tokenizer(prompt.input, verbose=False).input_ids)
+        self._built[album][text.strip()] = prompt
+
+    def forget_prompts(self) -> None:
+        self._prompts.clear()
+
+    def states(self, rows: Sequence[Row]) -> list[StoryState]:
+        return [self._state(row, album) for row in rows if (album := self._albums[row.album])]
+
+    def _state(self, row: Row, album: Album) -> StoryState:
+        prompt, story = self._prompt(row), self._story(row)
+        sentences = find_sentences(story or "", skip_preamble=not prompt.numbered, typed=len(self._openings[row.album]))
+        return StoryState(
+            row=row,
+            album=album,
+            settings=self._settings,
+            prompt=prompt,
+            tokenizer=self._tokenizer,
+            table=self._table,
+            sentences=sentences,
+            thinking=story is None,
+            text_after=partial(self._after, row),
+            words_of=self._words_of,
+        )
+
+    def _after(self, row: Row, token: int) -> str:
+        return self._story(replace(row, story=(*row.story, token))) or ""
+
+    def _story(self, row: Row) -> str | None:
+        answer = answer_in(self._table.text(self._tokenizer, row.story), self._prompt(row).text)
+        return None if answer is None else self._openings[row.album] + answer
+
+    def _prompt(self, row: Row) -> Prompt:
+        if (key := (row.album, row.prompt)) not in self._prompts:
+            text = self._table.text(self._tokenizer, row.prompt)
+            built = (prompt for known, prompt in reversed(self._built[row.album].items()) if known in text)
+            self._prompts[key] = replace(next(built, Prompt(text, text, self._settings.prompt_holds)), text=text)
+        return self._prompts[key]

@@ -1,4 +1,4 @@
-"""Narrowing each row down to a few candidates, about which the costlier terms then gather evidence."""
+"""Narrowing each row down to a few candidates, for the costlier terms to weigh, and the record of what they found."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -6,8 +6,11 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from ..formats.steps import Candidate, Step
+from ..models.tokens import stem_of
+from ..scoring.word_list import words_in
 from .lookahead.passes import Ahead
-from .rules import Candidates, Rule
+from .rules import Candidates, Rule, photo_weights
 from .state import StoryState
 
 _FEW_CANDIDATES = 8
@@ -52,3 +55,38 @@ def keep_candidates(scores: Tensor, kept: Sequence[tuple[int, Tensor, Tensor]]) 
         places = torch.cat([each + row * scores.shape[1] for row, each in zip(rows, tokens, strict=True)])
         scores[list(rows)] = -torch.inf
         scores.view(-1)[places.to(scores.device)] = torch.cat(values).to(scores.device)
+
+
+def describe(weighed: Candidates, scores: Tensor, state: StoryState) -> Step:
+    """The step at which these candidates got these scores."""
+    photo_scores = dict(zip(weighed.asked, weighed.log_q[list(weighed.asked)].softmax(0).tolist(), strict=True))
+    tokens, sources = weighed.tokens.tolist(), _sources(weighed, state)
+    candidates = tuple(
+        Candidate(
+            token=tokens[at],
+            text=state.table.pieces[tokens[at]],
+            probability=float(weighed.log_p[at].exp()),
+            bonus=float(weighed.bonus[at]),
+            photo_score=photo_scores.get(at),
+            penalty=float(weighed.penalty[at]) if weighed.degeneration_penalty else None,
+            score=float(scores[at]),
+            source=sources[at],
+        )
+        for at in scores.argsort(descending=True).tolist()
+    )
+    weights = photo_weights(state.photo, len(state.album), state.settings.sigma)
+    return Step(photo=state.photo, weights=tuple(weights.tolist()), candidates=candidates)
+
+
+def _sources(weighed: Candidates, state: StoryState) -> list[int | None]:
+    album, tokens = state.album, weighed.tokens.tolist()
+    if state.prompt.holds == "scenes":  # the photo whose scene has the word, the current one before any other
+        stems = [{stem_of(f" {word}") for word in words_in(str(scene))} - {""} for scene in album.scenes]
+        order = [state.photo, *range(len(album))]
+        return [next((at for at in order if stem_of(state.table.pieces[t]) in stems[at]), None) for t in tokens]
+    if state.words:
+        return [state.words.source(token, state.photo) for token in tokens]
+    if weighed.matches is None or len(weighed.matches) < len(tokens) or state.settings.merge_photos:
+        return [None] * len(tokens)
+    gain, photo = (weighed.matches - weighed.matches.median(0).values).max(1)  # over the usual candidate
+    return [int(where) if much > 2 else None for much, where in zip(gain, photo, strict=True)]

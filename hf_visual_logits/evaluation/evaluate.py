@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..data.albums import Album, read_albums, read_references
-from ..data.defaults import DEFAULT_SCORER
-from ..data.stories import ToldStory
-from ..scoring.loading import as_scorer
+from ..formats.albums import AlbumRow, read_albums, read_references
+from ..formats.stories import ToldStory
+from ..models.defaults import DEFAULT_SCORER
 from ..scoring.reward import RewardModel
-from ..scoring.scorer import Scorer, photo_embeddings
+from ..scoring.scorer import Scorer, as_scorer, photo_embeddings
 from . import wording
 from .grounding import CAVEAT, grounding
 from .intervals import FEWEST_ALBUMS, Measure, Summed, of_means
@@ -103,7 +102,7 @@ class _Figures:
                     self.versus_first[name] = measure.versus(first)
 
 
-def _choose_metrics(asked: str | Iterable[str] | None, albums: list[Album], has_reward: bool) -> list[str]:
+def _choose_metrics(asked: str | Iterable[str] | None, albums: list[AlbumRow], has_reward: bool) -> list[str]:
     lacking = {} if has_reward else {"reward": "a reward model"}
     if not any(album.references for album in albums):
         lacking |= dict.fromkeys(NEED_REFERENCES, "references")
@@ -139,7 +138,8 @@ def _measure(
 
 
 def _overlap(name: str, files: list[list[str]], scored: ScoredSet) -> Iterator[Measures]:
-    from . import meteor, overlap  # They need the `eval` extra.
+    from . import overlap  # They need the `eval` extra.
+    from . import overlap as meteor
 
     references = [list(map(overlap.scored_form, album.references)) for album in scored.albums]
     forms = [list(map(overlap.scored_form, stories)) for stories in files]

@@ -8,7 +8,7 @@ from random import Random
 import torch
 from torch import Tensor
 
-from ..data.stories import ToldStory
+from ..formats.stories import ToldStory
 from ..scoring.scorer import Scorer, text_embeddings
 from .intervals import Measure, of_means
 

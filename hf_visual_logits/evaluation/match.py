@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoTokenizer
 
-from ..data.written_forms import to_vist_form
-from ..scoring.hub import explaining_failure
-from ..scoring.placement import choose_device
+from ..models.hub import explaining_failure
+from ..models.placement import choose_device
+from ..text.written_forms import to_vist_form
 from .intervals import Measure, of_share
 
 MATCH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..data.albums import Album, with_whole_photos
-from ..data.stories import Matched, match_stories
+from ..formats.albums import AlbumRow, with_whole_photos
+from ..formats.stories import Matched, match_stories
 
 VIST_TEST_ALBUMS = 1010
 
 
 @dataclass(frozen=True)
 class ScoredSet:
-    albums: list[Album]
+    albums: list[AlbumRow]
     files: list[Matched]
     skipped: dict[str, str]  # why, by album's id
     notes: list[str]
@@ -22,7 +22,7 @@ class ScoredSet:
         return len(self.albums) >= VIST_TEST_ALBUMS and not self.skipped and not any(f.missing for f in self.files)
 
 
-def gather(paths: Sequence[Path], albums: Sequence[Album], *, references: bool, photos: bool) -> ScoredSet:
+def gather(paths: Sequence[Path], albums: Sequence[AlbumRow], *, references: bool, photos: bool) -> ScoredSet:
     """CIDEr and match depend on the set of albums, so all files are scored on the same one."""
     files = [match_stories(path, albums) for path in paths]
     usable, skipped = [], {}

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from ..data.sentences import repeated_share
-from ..data.written_forms import is_vist_form, to_prose, to_vist_form
-from ..decoding.language_model import load_language_model
-from ..decoding.tokens import context_length
-from ..scoring.placement import choose_device
+from ..models.loading import load_language_model
+from ..models.placement import choose_device
+from ..models.tokens import context_length
+from ..text.sentences import repeated_share
+from ..text.written_forms import is_vist_form, to_prose, to_vist_form
 from .intervals import Measure, of_means, of_sums
 
 PERPLEXITY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
-from ..data.photos import Photo, load_photo
-from ..telling.story import UNTITLED, Story
+from ..formats.story import UNTITLED, Story
+from ..photos.images import Photo, load_photo
 from .pages import has_pixels
 
 

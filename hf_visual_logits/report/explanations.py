@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..decoding.record import Candidate, Step
+from ..formats.steps import Candidate, Step
 from .words import Word
 
 _CHOICES_SHOWN = 6

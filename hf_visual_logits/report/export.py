@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ..data.outputs import Output, check_outputs
-from ..telling.story import Story
+from ..formats.outputs import Output, check_outputs
+from ..formats.story import Story
 from .book import Book, book_of
 from .markdown import write_markdown
 from .pages import data_url, render

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from ..data.albums import Album
-from ..data.written_forms import as_read, evened, has_placeholders
+from ..formats.albums import AlbumRow
+from ..text.written_forms import as_read, evened, has_placeholders
 from .pages import render, small_copy
 
 ANSWERS_VERSION = 2
@@ -49,7 +49,7 @@ def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def judging_page(albums: Sequence[Album], sources: tuple[Source, Source], *, turing: bool, seed: int) -> str:
+def judging_page(albums: Sequence[AlbumRow], sources: tuple[Source, Source], *, turing: bool, seed: int) -> str:
     """Each source comes first half the time."""
     random = Random(seed)
     start = random.randrange(2)

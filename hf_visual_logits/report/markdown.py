@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from ..data.outputs import Output, blank_seal, is_photo, refusal
-from ..data.set_aside import EXPORT_MARKER
-from ..data.whole_writes import write_whole
+from ..formats.outputs import Output, blank_seal, is_photo, refusal, write_whole
+from ..photos.set_aside import EXPORT_MARKER
 from .book import Book
 
 _MARK = re.compile(r"[\\`*_\[\]{}#|~$]")

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..data.photos import Photo, PhotoEmbedding, load_photo
+from ..photos.images import Photo, PhotoEmbedding, load_photo
 
 _SIDE = 720
 _MOST_BYTES = 120_000  # Five such photos, in base64, leave a page well under 1 MB.

@@ -10,7 +10,7 @@ import fontpkg
 from fontTools.ttLib import TTFont
 from fpdf import FPDF
 
-from ..data.outputs import Output, blank_seal
+from ..formats.outputs import Output, blank_seal
 from .book import Book, Page, Picture
 
 _FAMILY = "Noto Serif"

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 from uuid import uuid4
 
-from ..telling.story import Sentence, Story
+from ..formats.story import Sentence, Story
 from .explanations import Explanation, explain
 from .pages import has_pixels, name_of, render, small_copy
 from .words import Word, words_of

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from ..decoding.record import Step
-from ..telling.story import Sentence
+from ..formats.steps import Step
+from ..formats.story import Sentence
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # A word with the marks that must stay on its line, spaced ones too, or else the space between two words.

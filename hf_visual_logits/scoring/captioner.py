@@ -8,10 +8,10 @@ from typing import Unpack
 
 from PIL import Image
 
-from ..data.photos import Photo, load_photo
-from ..data.sentences import CLOSERS, END_MARKS, find_sentences, has_words
-from .hub import HubOptions, check_hub_options, explaining_failure, which_files
-from .placement import Device, DType, choose_device, choose_dtype
+from ..models.hub import HubOptions, check_hub_options, explaining_failure, which_files
+from ..models.placement import Device, DType, choose_device, choose_dtype
+from ..photos.images import Photo, load_photo
+from ..text.sentences import CLOSERS, END_MARKS, find_sentences, has_words
 from .transformers_captioner import TransformersCaptioner
 
 Captioner = Callable[[Sequence[Image.Image]], Sequence[str]]

@@ -1,14 +1,14 @@
-"""Picturable words, embedded once, so that one matrix product scores every word against every photo."""
+"""Picturable words, embedded once, and the few of them that stand for each photo as its cues."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..data.sentences import is_unspaced
-from .per_scorer import PerScorer
+from ..text.sentences import is_unspaced
+from .once import PerScorer
 from .scorer import Scorer
 from .stored_embeddings import stored_embeddings
 from .word_list import WordList, WordSource, word_list, words_in
@@ -19,6 +19,14 @@ WORD_TEMPLATE = "a photo of {}"
 _UNRELATED = 0.3
 # A word near the mean of all words, such as "trip", matches any photo fairly well.
 _VAGUENESS_COST = 0.15
+CUES_PER_PHOTO = 3
+
+_ALBUM_SHARE = 0.2  # A word that also suits the rest of the album is less often a mistake.
+_FREQUENCY_WEIGHT = 1.0  # The scorer likes "automobile" as much as "car". Storytellers do not.
+_COMMON_ENOUGH = 0.95  # A quantile, above which counts earn no more. Else any group of people is a "birthday".
+_SYNONYM_COST = 3.0
+_CLEAR_LEAD = 4.5  # in logits. A word that suits another photo by that much more is left to it.
+_REUSE_COST = 1000.0  # A word stands for two photos only where a short list has run out.
 
 
 class Lexicon:
@@ -69,3 +77,31 @@ def word_prompts(entries: WordList) -> list[str]:
 
 
 _lexicons = PerScorer[Lexicon]()
+
+
+def choose_cues(lexicon: Lexicon, word_logits: Tensor, allowed: Tensor) -> list[list[str]]:
+    """Each photo's best words, given the scaled cosines [photos, words]."""
+    commonness = lexicon.log_counts.clamp(max=lexicon.log_counts.quantile(_COMMON_ENOUGH))
+    scores = torch.lerp(word_logits, word_logits.mean(0), _ALBUM_SHARE) + _FREQUENCY_WEIGHT * commonness
+    scores -= _REUSE_COST / 2 * (word_logits.amax(0) - word_logits > _CLEAR_LEAD)
+    scores = scores.masked_fill(~allowed, -torch.inf)
+    covered = torch.zeros_like(scores)
+    cues: list[list[str]] = [[] for _ in scores]
+    # In rounds, so that one photo's third word is never another's best.
+    for _ in range(min(CUES_PER_PHOTO, int(allowed.sum()))):
+        for photo, words in enumerate(cues):
+            word = int((scores[photo] - _SYNONYM_COST * covered[photo]).argmax())
+            words.append(lexicon.words[word])
+            scores[:, word] -= _REUSE_COST
+            scores[photo, word] = -torch.inf
+            covered[photo] = torch.maximum(covered[photo], lexicon.nearness(word))
+    return cues
+
+
+def cue_subjects(lexicon: Lexicon, cues: Sequence[Sequence[str]]) -> Tensor:
+    """[photos, width]: the mean direction of each photo's cues, or zeros where it has none."""
+    return normalize(torch.stack([lexicon.centred[[lexicon.index[w] for w in words]].sum(0) for words in cues]), dim=-1)
+
+
+def photo_cues(lexicon: Lexicon, photos: Tensor, logit_scale: float, exclude: Iterable[str] = ()) -> list[list[str]]:
+    return choose_cues(lexicon, logit_scale * lexicon.cosines(photos), lexicon.allowed(exclude))

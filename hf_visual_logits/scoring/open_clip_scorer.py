@@ -11,7 +11,7 @@ from huggingface_hub.errors import EntryNotFoundError
 from PIL import Image
 from torch import Tensor
 
-from .hub import HubOptions
+from ..models.hub import HubOptions
 
 _TEXTS_PER_PASS = 16
 _CONFIG_AND_TOKENIZER = ["*.json", "*.txt", "*.model", "*.tiktoken"]

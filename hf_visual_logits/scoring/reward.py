@@ -14,15 +14,15 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softsign
 from torch.nn.utils.rnn import pad_sequence
 
-from ..data.defaults import DEFAULT_SCORER
-from ..data.folders import photos_of
-from ..data.sentences import repeated_share, split_sentences
-from ..data.stories import spread
-from ..data.written_forms import to_vist_form
-from .lexicon import Lexicon, load_lexicon
-from .loading import as_scorer, explaining_failure
-from .scorer import Scorer, photo_embeddings
-from .subjects import cue_subjects, photo_cues
+from ..formats.stories import spread
+from ..formats.versions import check_version
+from ..models.defaults import DEFAULT_SCORER
+from ..models.hub import explaining_failure
+from ..text.sentences import repeated_share, split_sentences
+from ..text.written_forms import to_vist_form
+from .album import read_photos
+from .lexicon import Lexicon, cue_subjects, load_lexicon, photo_cues
+from .scorer import Scorer, as_scorer
 
 FORMAT_VERSION = 1
 SUBFOLDER = "reward"
@@ -55,8 +55,8 @@ class RewardModel(nn.Module, PyTorchModelHubMixin):
         format_version: int = FORMAT_VERSION,
     ) -> None:
         super().__init__()
-        if format_version > FORMAT_VERSION:
-            raise ValueError(f"format {format_version} needs a newer hf-visual-logits")
+        check_version(format_version, FORMAT_VERSION, "config.json")
+        self.name: str | None = None  # the folder that it was loaded from
         self.subjects, self.scorer, self.lexicon = subjects, scorer, lexicon
         self._ids = {word: index for index, word in enumerate(vocabulary, _EDGE + 1)}
         self.words = nn.Embedding(len(vocabulary) + _EDGE + 1, width, padding_idx=_PAD)
@@ -88,7 +88,9 @@ class RewardModel(nn.Module, PyTorchModelHubMixin):
             if not (path / "config.json").is_file() or "subject_width" not in (path / "config.json").read_text("utf-8"):
                 raise ValueError("it holds none; `train --objective arel` makes one")
             with redirect_stdout(sys.stderr):  # The hub's mixin prints a line, which would spoil `--json`.
-                return cls.from_pretrained(path, strict=True)
+                model = cls.from_pretrained(path, strict=True)
+        model.name = str(folder)
+        return model
 
     def forward(self, stories: Sequence[Sequence[str]], subjects: Sequence[Tensor]) -> Tensor:
         """[stories], given each one's sentences and its [photos, width] subjects. An empty story earns -1."""
@@ -113,8 +115,14 @@ class RewardModel(nn.Module, PyTorchModelHubMixin):
         pairs = zip(stories, albums, strict=True)
         return [float(self([split_sentences(story)], [subjects[id(album)]])) for story, album in pairs]
 
+    def record(self, best_of: int) -> dict[str, Any]:
+        """What a story's `made_with` says of having been chosen by this model."""
+        return {"reward": self.name, "best_of": best_of}
+
     def _subjects(self, scorer: Scorer, album: Any) -> Tensor:
-        photos = photo_embeddings(scorer, photos_of(album))
+        photos = read_photos(album, scorer=scorer).embeddings
+        if photos is None:
+            raise ValueError("a reward model needs the photos, and this album is only their scenes")
         if self.subjects == "photos":
             return photos
         lexicon = load_lexicon(scorer, self.lexicon or True)

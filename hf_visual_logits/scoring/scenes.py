@@ -8,8 +8,8 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from ..data.sentences import content_words
-from .per_scorer import PerScorer
+from ..text.sentences import content_words
+from .once import PerScorer
 from .scorer import Scorer
 from .stored_embeddings import stored_embeddings
 from .vocabulary import TEMPLATES, Phrase, Vocabulary

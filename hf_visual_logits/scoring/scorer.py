@@ -1,14 +1,19 @@
-"""What the planner needs from a model that embeds photos and texts in one space."""
+"""A model that embeds photos and texts in one space: what is needed of it, and loading one by name."""
 
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Hashable, Sequence
+from threading import Lock
+from typing import Protocol, Unpack, runtime_checkable
 
 import torch
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..data.photos import Photo, PhotoEmbedding, load_photo
+from ..models.defaults import DEFAULT_SCORER
+from ..models.hub import HubOptions, check_hub_options, explaining_failure, which_files
+from ..models.placement import Device, DType, choose_device, choose_dtype
+from ..photos.images import Photo, PhotoEmbedding, load_photo
+from .transformers_scorer import TransformersScorer
 
 PHOTOS_PER_PASS = 8
 
@@ -59,3 +64,46 @@ def _given(scorer: Scorer, photo: PhotoEmbedding) -> Tensor:
 
 def _unit(embeddings: Tensor) -> Tensor:
     return normalize(embeddings.float().cpu(), dim=-1)
+
+
+def load_scorer(
+    name: str = DEFAULT_SCORER, *, device: Device = None, dtype: DType = None, **hub: Unpack[HubOptions]
+) -> Scorer:
+    """Load a scorer, or return the one that this process has loaded already.
+
+    Args:
+        name: A transformers CLIP, MetaCLIP 2, SigLIP or SigLIP 2 id or folder, or an open_clip model as
+            `open_clip:ViT-B-32/openai`, `hf-hub:...` or `local-dir:...`.
+        device: By default a GPU where there is one.
+        dtype: By default half precision where the processor is fast in it, else float32.
+        **hub: `revision`, `token`, `cache_dir` and `local_files_only`, as in any `from_pretrained`.
+    """
+    check_hub_options(hub)
+    name, place = str(name), choose_device(device)
+    precision = choose_dtype(dtype, place)
+    key = name, place, precision, which_files(hub)
+    with _lock:
+        if key not in _loaded:
+            _loaded[key] = _load(name, place, precision, hub)
+        return _loaded[key]
+
+
+def as_scorer(scorer: str | Scorer) -> Scorer:
+    if isinstance(scorer, Scorer):
+        return scorer
+    if not isinstance(scorer, str) and not hasattr(scorer, "__fspath__"):
+        raise TypeError("scorer must be a name, or have name, logit_scale, embed_images and embed_texts")
+    return load_scorer(scorer)
+
+
+def _load(name: str, device: torch.device, dtype: torch.dtype, hub: HubOptions) -> Scorer:
+    with explaining_failure("scorer", name):
+        if name.startswith(("open_clip:", "hf-hub:", "local-dir:")):
+            from .open_clip_scorer import OpenClipScorer  # open_clip takes seconds to import.
+
+            return OpenClipScorer(name, device, dtype, hub)
+        return TransformersScorer(name, device, dtype, hub)
+
+
+_lock = Lock()
+_loaded: dict[Hashable, Scorer] = {}

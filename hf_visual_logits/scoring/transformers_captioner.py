@@ -10,9 +10,9 @@ import transformers
 from PIL import Image
 from torch import Tensor
 
-from ..data.sentences import find_sentences
-from .hub import HubOptions
-from .placement import safe_dtype
+from ..models.hub import HubOptions
+from ..models.placement import safe_dtype
+from ..text.sentences import find_sentences
 
 REQUEST = "Describe this photo in one short sentence."
 _MAX_TOKENS = 60

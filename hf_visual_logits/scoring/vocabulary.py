@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..data.text_files import numbered_lines, read_text
+from ..text.files import numbered_lines, read_text
 
 # What the scorer reads for a phrase of each kind.
 TEMPLATES = {

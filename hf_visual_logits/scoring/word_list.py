@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from ..data.text_files import FENCE, numbered_lines, read_text
+from ..text.files import FENCE, numbered_lines, read_text
 
 # A file, a list of words, or words with their counts. True is the packaged list.
 WordSource = bool | str | os.PathLike[str] | Iterable[str] | Mapping[str, int]

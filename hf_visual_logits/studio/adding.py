@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..data.file_names import File
-from ..data.folders import files_around
-from ..data.library import Library, library_of
-from ..data.sifting import sift
+from ..photos.file_names import File
+from ..photos.folders import files_around
+from ..photos.library import Library, library_of
+from ..photos.sifting import sift
 from ..scoring.scorer import Scorer
 from ..telling.picking import pick_photos
 from . import limits

@@ -10,9 +10,9 @@ from typing import Any, Self
 import gradio as gr
 from starlette.middleware import Middleware
 
-from ..data.file_names import PHOTO_SUFFIXES, PICTURE_SUFFIXES
-from ..data.library import Library, Place, read_library
-from ..data.set_aside import EXPORT_MARKER
+from ..photos.file_names import PHOTO_SUFFIXES, PICTURE_SUFFIXES
+from ..photos.library import Library, Place, read_library
+from ..photos.set_aside import EXPORT_MARKER
 from ..telling.storyteller import Storyteller
 from . import limits
 from .adding import Batch, Progress, pick_from_library

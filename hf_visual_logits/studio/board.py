@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from secrets import token_hex
 from typing import Any, Literal, Self
 
-from ..data.library import in_runs
-from ..data.sentences import content_words
-from ..telling.story import UNTITLED, Sentence, Story
+from ..formats.story import UNTITLED, Sentence, Story
+from ..photos.library import in_runs
+from ..text.sentences import content_words
 from . import limits
 
 Field = Literal["who", "where", "wishes", "title", "scene", "sentence"]

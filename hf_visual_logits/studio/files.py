@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from ..data.photos import load_photo
+from ..photos.images import load_photo
 from ..report.export import export
 from .board import Card
 from .messages import explain

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from ..data.text_files import fold_keys, read_json
-from ..telling.story import Story
+from ..formats.story import Story
+from ..text.files import fold_keys, read_json
 from . import limits
 from .board import Board, Card
 

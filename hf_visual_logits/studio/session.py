@@ -11,7 +11,7 @@ from threading import RLock
 from time import time
 from typing import Literal
 
-from ..data.photos import load_photo
+from ..photos.images import load_photo
 from ..telling.storyteller import Storyteller
 from . import writing
 from .adding import Batch, in_order_of_time

@@ -6,7 +6,7 @@ from secrets import token_hex
 from threading import Lock
 from weakref import WeakSet, finalize
 
-from ..data.file_names import PHOTO_SUFFIXES
+from ..photos.file_names import PHOTO_SUFFIXES
 from . import limits
 
 

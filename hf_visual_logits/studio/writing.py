@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ..data.sentences import split_sentences
 from ..telling.storyteller import Storyteller
+from ..text.sentences import split_sentences
 from .board import Board
 from .jobs import Change, Job
 from .opening import without_photos

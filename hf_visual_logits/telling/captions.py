@@ -1,48 +1,39 @@
 """One literal sentence for each photo."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from ..data.photos import Photo
-from ..decoding.album import SeenAlbum
-from ..decoding.prompts import Brief
-from .draft import Draft
-from .options import Manner
-from .viewer import Viewer
-from .wording import Wording
+from ..prompts.format import Brief
+from ..scoring.album import Album
+from ..text.sentences import split_sentences
+from .draft import Draft, finish
+from .writer import Writer
+
+CAPTIONING: dict[str, Any] = {"sentences_per_image": 1, "min_sentence_words": 1, "merge_photos": False}
 
 _NOTHING_SEEN = "A photo."
 _PER_PASS = 8
 
 
-def caption(photos: Sequence[Photo], viewer: Viewer, wording: Wording) -> list[str]:
+def captions(album: Album, writer: Writer) -> list[str]:
     """Each photo is read by itself. A captioner's sentence is a caption already."""
-    viewer = viewer.with_settings(sentences_per_image=1, min_sentence_words=1, merge_photos=False)
-    reads_scenes = viewer.settings.lexicon is not False or bool(viewer.settings.vocabulary)
-    from_scenes = reads_scenes and not wording.narrator.writes_from_cues
-    album = (viewer.with_settings(prompt_holds="scenes") if from_scenes else viewer).see(photos)
-
-    waiting = [album[at : at + 1] for at, given in enumerate(album.given) if not given]
-    written = iter(_from_scenes(waiting, wording) if from_scenes else _as_stories(waiting, wording))
-    return [str(given) if given else next(written) or _NOTHING_SEEN for given in album.given]
-
-
-def _from_scenes(photos: list[SeenAlbum], wording: Wording) -> list[str]:
-    """Photos with the same scene share their caption."""
-    scenes = [str(photo.scenes[0]) for photo in photos]
-    distinct = {scene: photo for scene, photo in zip(scenes, photos, strict=True) if scene}
-    captions = dict(zip(distinct, _in_passes(wording.narrator.captions, list(distinct.values())), strict=True))
-    return [captions.get(scene, "") for scene in scenes]
-
-
-def _as_stories(photos: list[SeenAlbum], wording: Wording) -> list[str]:
-    """Where there are no scenes, or the model cannot read them, a caption is a story of one photo."""
-
-    def tell(batch: list[SeenAlbum]) -> list[str]:
-        drafts = wording.narrator.write([Draft(photo, Brief()) for photo in batch], Manner())
-        return [" ".join(wording.sentences(draft, None)) for draft in drafts]
-
-    return _in_passes(tell, photos)
+    photos = [album[at : at + 1] for at, given in enumerate(album.given) if not given or given.source == "scorer"]
+    is_described = album.reading.lexicon is not False or album.reading.vocabulary
+    if is_described and (prompts := list(filter(None, map(writer.format.caption, photos)))):
+        # Photos with the same scene share their caption.
+        distinct = {prompt.text: prompt for prompt, photo in zip(prompts, photos, strict=True) if str(photo.scenes[0])}
+        lines = dict(zip(distinct, _in_passes(writer.lines, list(distinct.values())), strict=True))
+        written = (next(iter(split_sentences(lines.get(prompt.text, ""))), "") for prompt in prompts)
+    else:  # Where there are no scenes, or the model cannot read them, a caption is a story of one photo.
+        drafts = _in_passes(
+            partial(finish, writer=writer), [Draft(photo, writer.settings.shaped(Brief())) for photo in photos]
+        )
+        written = (" ".join(draft.sentences(writer.format, None)) for draft in drafts)
+    return [
+        str(given) if given and given.source != "scorer" else next(written) or _NOTHING_SEEN for given in album.given
+    ]
 
 
-def _in_passes(write: Callable[[list[SeenAlbum]], list[str]], photos: list[SeenAlbum]) -> list[str]:
-    return [text for at in range(0, len(photos), _PER_PASS) for text in write(photos[at : at + _PER_PASS])]
+def _in_passes(write: Callable[[list[Any]], list[Any]], items: list[Any]) -> list[Any]:
+    return [result for at in range(0, len(items), _PER_PASS) for result in write(items[at : at + _PER_PASS])]

@@ -1,19 +1,20 @@
 """A story while it is written: in the model's own form, and a window of photos at a time."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import ceil
+from typing import Any
 
-from ..data.sentences import find_sentences, has_words, is_unspaced, typed_sentences
-from ..decoding.album import SeenAlbum
-from ..decoding.prompts import Brief, Prompt
-from ..decoding.record import Step
-from ..decoding.thinking import answer_in
-
-# Small models lose count in a longer list of scenes, and with windows the time grows linearly with the photos.
-WINDOW = 8
+from ..formats.steps import Step
+from ..formats.story import UNTITLED, Sentence, Story
+from ..prompts.format import Brief, Prompt, PromptFormat
+from ..scoring.album import Album
+from ..text.sentences import find_sentences, has_words, is_unspaced, typed_sentences
+from ..text.thinking import answer_in
+from .writer import WINDOW, Writer
 
 # After a numbered line without a full stop, the next line's number looks like the end of the sentence.
 _NEXT_NUMBER = re.compile(r"\s*\n\d+(?=\.?$)")
@@ -30,8 +31,10 @@ class Line:
 class Draft:
     """Each window after the first begins with the last photo told, and with that photo's sentences as its opening."""
 
-    album: SeenAlbum
+    album: Album
     brief: Brief
+    made_with: dict[str, Any] = field(default_factory=dict)
+    title: str = ""  # the owner's
     first: int = 0  # the window's first photo
     lines: tuple[Line, ...] = ()
     scenes: tuple[str, ...] = ()  # what the prompts so far have said of the photos
@@ -39,19 +42,19 @@ class Draft:
     finished: bool | None = None  # None while there is more to tell
 
     @property
-    def window(self) -> SeenAlbum:
-        if not self.album.settings.sentences_per_image:
+    def window(self) -> Album:
+        if not self.brief.sentences_per_image:
             return self.album
         steps = len(self.album) - self.first - 1
         windows = max(ceil(steps / (WINDOW - 1)), 1)
         return self.album[self.first : self.first + ceil(steps / windows) + 1]
 
     def photo_of(self, line: int) -> int:
-        return min(line // (self.album.settings.sentences_per_image or 1), len(self.album) - 1)
+        return min(line // (self.brief.sentences_per_image or 1), len(self.album) - 1)
 
     def continued(self, prompt: Prompt, steps: Sequence[Step], ended: bool) -> "Draft":
         """The draft after the model has written `steps` for this window. `ended` says that it stopped by itself."""
-        each = self.album.settings.sentences_per_image
+        each = self.brief.sentences_per_image
         kept = self.lines[: self.first * (each or 0)]
         lines, whole = self._lines(prompt, [step.after_photos(self.first) for step in steps], ended)
         overlap = self.lines[len(kept) :]
@@ -69,6 +72,29 @@ class Draft:
         told = " ".join(line.text for line in draft.lines)
         return replace(draft, first=last, brief=replace(self.brief, opening=opening, told=told))
 
+    def sentences(self, form: PromptFormat, opening: str | None) -> list[str]:
+        """As the owner reads them, with `opening` as it was typed."""
+        return form.in_prose([" ".join(line.text.split()) for line in self.lines], opening or "")
+
+    def story(self, form: PromptFormat) -> Story:
+        photos, notes = self.album.photos, self.album.notes
+        told = list(zip(self.sentences(form, self.made_with["opening"]), self.lines, strict=True))
+        sentences = (
+            Sentence(text, image := self.photo_of(index), photos[image], line.steps)
+            for index, (text, line) in enumerate(told)
+        )
+        return Story(
+            "".join(line.gap + text for text, line in told).strip(),
+            tuple(sentences),
+            bool(self.finished),
+            photos,
+            self.made_with,
+            title=self.occasion[0].upper() + self.occasion[1:] if self.occasion else UNTITLED,
+            scenes=(*self.scenes, *[""] * (len(photos) - len(self.scenes))) if any(self.scenes) else (),
+            notes=tuple(notes) if any(notes) else (),
+            occasion=self.occasion,
+        )
+
     def _lines(self, prompt: Prompt, steps: Sequence[Step], ended: bool) -> tuple[list[Line], int]:
         """The window's sentences, and how many of them are whole."""
         opening, written = self.brief.opening, "".join(step.text for step in steps)
@@ -78,17 +104,49 @@ class Draft:
         has_rest = has_words(found.rest) and not is_line_number
         spans = [*found.spans, (found.rest_start, len(found.text))] if has_rest else list(found.spans)
         shift = len(found.text) - len(written)
-        ends = [end + shift for end in accumulate(len(step.text) for step in steps)]
+        ends = accumulate(len(step.text) for step in steps)
+        tokens = [(step, end + shift) for step, end in zip(steps, ends, strict=True) if step.token >= 0]
         texts = [found.text[start:end].strip() for start, end in spans]
         lines = [
             Line(
                 text=_NEXT_NUMBER.sub("", text) if prompt.numbered else text,
-                steps=tuple(s for s, at in zip(steps, ends, strict=True) if max(start, len(opening)) < at <= end),
+                steps=tuple(step for step, at in tokens if max(start, len(opening)) < at <= end),
                 gap=_gap(found.text, spans[index - 1][1], start) if index else " ",
             )
             for index, ((start, end), text) in enumerate(zip(spans, texts, strict=True))
         ]
         return lines, len(spans) if ended else len(found.spans)
+
+
+def finish(drafts: Sequence[Draft], writer: Writer, on_text: Callable[[str], Any] | None = None) -> list[Draft]:
+    """Each draft told to its end. `on_text` is called after each token, with what there is of a lone story."""
+    drafts = list(drafts)
+
+    def show(text: str) -> None:
+        assert on_text
+        on_text(drafts[0].continued(prompts[0], [Step(text=text)], ended=False).story(writer.format).text)
+
+    with closing(writer):
+        while unfinished := [index for index, draft in enumerate(drafts) if draft.finished is None]:
+            prompts = [writer.format.story(drafts[index].window, drafts[index].brief) for index in unfinished]
+            answers = writer.write(prompts, show if on_text else None)
+            for index, prompt, answer in zip(unfinished, prompts, answers, strict=True):
+                drafts[index] = drafts[index].continued(prompt, *answer)
+    return drafts
+
+
+def stories_of(drafts: Sequence[Draft], writer: Writer, on_text: Callable[[str], Any] | None = None) -> list[Story]:
+    """The owner's title comes before the model's, and that before the occasion."""
+    stories = [draft.story(writer.format) for draft in finish(drafts, writer, on_text)]
+    titles = [draft.title for draft in drafts]
+    prompts = {
+        index: prompt
+        for index, story in enumerate(stories)
+        if not titles[index] and story.sentences and (prompt := writer.format.title(story.sentences[0].text))
+    }
+    for index, line in zip(prompts, writer.lines(list(prompts.values())), strict=True):
+        titles[index] = line.strip(' ."')
+    return [replace(story, title=title or story.title) for story, title in zip(stories, titles, strict=True)]
 
 
 def _gap(text: str, end: int, start: int) -> str:

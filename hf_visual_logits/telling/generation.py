@@ -6,9 +6,8 @@ from typing import Any
 
 from transformers import GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..decoding.tokens import input_device
-from ..decoding.writing import left_padded, room_after
-from .prompt_cache import may_pass_cache, prompt_cache
+from ..models.tokens import input_device, left_padded, room_after
+from .caches import may_pass_cache, prompt_cache
 from .sampling import SeededSampling
 from .streaming import AgreedTokens
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ..data.library import Library, LibraryPhoto, Place, read_library
-from ..data.photos import load_photo
-from ..data.sharpness import sharpness
+from ..formats.story import Story
+from ..photos.images import load_photo
+from ..photos.library import Library, LibraryPhoto, Place, read_library
+from ..photos.sharpness import sharpness
 from ..scoring.scorer import PHOTOS_PER_PASS, Scorer, photo_embeddings
 from ..scoring.selection import choose_varied, shows_people
-from .story import Story
 
 _WORST_QUALITY = 0.01  # Even a chapter of blurred photos has one to give.
 

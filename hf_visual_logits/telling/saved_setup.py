@@ -9,19 +9,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from ..data.defaults import DEFAULT_SCORER
-from ..data.outputs import SEAL_KEY, blank_seal, sealed
-from ..data.profile import model_file, read_versioned
-from ..data.text_files import read_text
-from ..data.written_forms import Names
-from ..decoding.aggregates import AGGREGATES
-from ..decoding.presets import settings_for
-from ..decoding.rules import RULES
-from ..decoding.settings import Settings
-from ..scoring.hub import explaining_failure
+from ..decoding.rules import AGGREGATES, RULES
+from ..decoding.settings import Settings, settings_for
+from ..formats.outputs import SEAL_KEY, blank_seal, sealed
+from ..formats.versions import read_versioned
+from ..models.defaults import DEFAULT_SCORER
+from ..models.hub import explaining_failure, model_file
+from ..scoring.captioner import Captioner
+from ..scoring.scorer import Scorer
 from ..scoring.vocabulary import PACKAGED
 from ..scoring.word_list import word_list
-from .viewer import Viewer
+from ..text.files import read_text
+from ..text.written_forms import Names
 
 SETUP_NAME = "storyteller_config.json"
 FORMAT_VERSION = 2  # Format 1 has no digests and no seal.
@@ -75,20 +74,22 @@ class Setup:
         (folder / SETUP_NAME).write_bytes(sealed(text.encode()))
 
 
-def describe(viewer: Viewer, preset: str, names: Names) -> tuple[Setup, dict[str, str]]:
+def describe_setup(
+    scorer: Scorer, captioner: Captioner | None, preset: str, chosen: Settings, names: Names
+) -> tuple[Setup, dict[str, str]]:
     """The setup, with the word list inside it, and the text of each vocabulary file that it names."""
-    _refuse_own_code(viewer)
-    settings, texts = viewer.settings.as_json(), {}
-    if isinstance(viewer.settings.lexicon, Path):
-        settings["lexicon"] = dict(word_list(viewer.settings.lexicon))
+    _refuse_own_code(chosen, scorer=scorer, captioner=captioner)
+    settings, texts = chosen.as_json(), {}
+    if isinstance(chosen.lexicon, Path):
+        settings["lexicon"] = dict(word_list(chosen.lexicon))
     for at, source in enumerate(settings["vocabulary"] or ()):
         if source != PACKAGED:
             settings["vocabulary"][at] = name = f"vocabulary-{at + 1}.txt"
             files = sorted(Path(source).glob("[!.]*.txt")) if Path(source).is_dir() else [Path(source)]
             texts[name] = "\n".join(map(read_text, files))
-    captioner = lasting_name(name_of(viewer.captioner)) if viewer.captioner else None
+    describer = lasting_name(name_of(captioner)) if captioner else None
     listed = {kind: value if isinstance(value, str) else list(value) for kind, value in names.items()}
-    return Setup(lasting_name(viewer.scorer.name), captioner, preset, settings, listed), texts
+    return Setup(lasting_name(scorer.name), describer, preset, settings, listed), texts
 
 
 def read_setup(path: Path) -> Setup:
@@ -136,8 +137,7 @@ def local_folder(name: str) -> Path | None:
     return folder.resolve() if folder.is_dir() else None
 
 
-def _refuse_own_code(viewer: Viewer) -> None:
-    settings, models = viewer.settings, {"scorer": viewer.scorer, "captioner": viewer.captioner}
+def _refuse_own_code(settings: Settings, **models: Any) -> None:
     own: list[tuple[str, Any]] = []
     own += [(what, it) for what, it in models.items() if it and not type(it).__module__.startswith(_LOADERS)]
     own += [("rule", settings.rule)] * (settings.rule not in RULES.values())

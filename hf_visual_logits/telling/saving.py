@@ -2,24 +2,21 @@
 
 import glob
 import logging
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import huggingface_hub
-from peft import PeftModel, get_peft_model_state_dict
-from peft.tuners.tuners_utils import BaseTunerLayer
-from peft.utils import SAFETENSORS_WEIGHTS_NAME
-from safetensors.torch import save_file
-from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..data.outputs import file_digest
-from ..decoding.prompts import profile_of
-from .earlier_save import Destination
-from .saved_setup import SETUP_NAME, Setup, lasting_name, local_folder, public_name
+from ..formats.outputs import file_digest, is_unedited, refusal
+from ..formats.profile import PROFILE_NAME
+from ..models.adapters import adapters_base, save_adapter
+from ..models.loading import profile_of
+from .saved_setup import SETUP_NAME, WRITER, Setup, lasting_name, local_folder, public_name, read_setup
 
 _MODEL_CARD = """---
 pipeline_tag: text-generation
@@ -38,6 +35,20 @@ print(Storyteller.from_pretrained("{repository}").tell("holiday/"))
 """
 
 logger = logging.getLogger(__name__)
+# Left over from another model, any of these would change what is loaded, so a save must remove them.
+_MODEL_FILES = (
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "model-*-of-*.safetensors",
+    "adapter_config.json",
+    "adapter_model.safetensors",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    PROFILE_NAME,
+)
 
 
 @dataclass(frozen=True)
@@ -105,13 +116,12 @@ class Bundle:
 
     def _named(self) -> list[str]:
         """The models that are named in the files, and not saved."""
-        adapter = _active_adapter(self.model)
-        return list(filter(None, (self.setup.scorer, self.setup.captioner, _base_of(adapter[1]) if adapter else None)))
+        return list(filter(None, (self.setup.scorer, self.setup.captioner, adapters_base(self.model))))
 
     def _write(self, folder: Path, name_for: Callable[[str], str]) -> list[str]:
         """Fills an empty folder, and gives the names of the files beside the setup."""
-        if adapter := _active_adapter(self.model):
-            _save_adapter(self.model, *adapter, name_for(_base_of(adapter[1])), folder)
+        if base := adapters_base(self.model):
+            save_adapter(self.model, folder, name_for(base))
         else:
             self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
@@ -130,41 +140,39 @@ class Bundle:
         return files
 
 
-def _active_adapter(model: PreTrainedModel) -> tuple[str, Any] | None:
-    """Its name and its config, or None for a model without adapters."""
-    if not (layers := [module for module in model.modules() if isinstance(module, BaseTunerLayer)]):
-        return None
-    active = sorted({name for layer in layers if not layer.disable_adapters for name in layer.active_adapters})
-    if len(active) != 1:
-        raise ValueError(f"a model with adapters can be saved with one of them active, not with {len(active)}")
-    return active[0], model.peft_config[active[0]]
+@dataclass(frozen=True)
+class Destination:
+    """What a folder or a repository holds before a save."""
+
+    name: str
+    files: Collection[str]
+    fetch: Callable[[str], Path]
+    known_digests: Mapping[str, str]  # of files that need not be fetched
+
+    def make_way(self, staged: Path, overwrite: bool) -> list[str]:
+        """The files that must go for those in `staged`. What would be lost with them, or under those, is refused."""
+        new = {*read_setup(staged / SETUP_NAME).digests, SETUP_NAME}
+        earlier = self._earlier_digests()
+        stale = [name for name in self.files if name not in new and (name in earlier or _is_a_models(name))]
+        for name in [] if overwrite else sorted({*stale, *new.intersection(self.files)}):
+            if name == SETUP_NAME:
+                is_ours = is_unedited(self.fetch(name).read_bytes(), WRITER)
+            else:
+                is_ours = name in earlier and earlier[name] == (self.known_digests.get(name) or self._digest(name))
+            if not is_ours:
+                raise refusal(f"{self.name}: {name}", "save_pretrained or push_to_hub")
+        return stale
+
+    def _earlier_digests(self) -> dict[str, str | None]:
+        try:
+            setup = read_setup(self.fetch(SETUP_NAME)) if SETUP_NAME in self.files else None
+        except ValueError:  # It then vouches for no file, itself included.
+            setup = None
+        return {**dict.fromkeys(setup.files), **setup.digests} if setup else {}
+
+    def _digest(self, name: str) -> str:
+        return file_digest(self.fetch(name))
 
 
-def _save_adapter(model: PreTrainedModel, name: str, config: Any, base: str, folder: Path) -> None:
-    """An adapter keeps its own weights when it is merged, and the base is only named, so merging changes nothing here.
-
-    PEFT and transformers each save only the adapters that they added themselves, and ask the Hub about the base.
-    """
-    inner = model.get_base_model() if isinstance(model, PeftModel) else model
-    resized = _is_resized(inner, config)
-    config = copy(config)
-    config.base_model_name_or_path = base
-    config.inference_mode = True
-    config.save_pretrained(str(folder))
-    weights = get_peft_model_state_dict(inner, adapter_name=name, save_embedding_layers=resized)
-    # Tied embeddings share their memory, which safetensors refuses.
-    named = {f"base_model.model.{key}": weight.contiguous().clone() for key, weight in weights.items()}
-    save_file(named, folder / SAFETENSORS_WEIGHTS_NAME, metadata={"format": "pt"})
-
-
-def _is_resized(model: PreTrainedModel, config: Any) -> bool:
-    """Whether tokens were added, whose embeddings the base lacks. Our loader leaves the base's size on a model."""
-    if not (size := getattr(model, "base_vocab_size", None)):
-        size = AutoConfig.from_pretrained(_base_of(config), revision=config.revision).get_text_config().vocab_size
-    return bool(model.config.get_text_config().vocab_size != size)
-
-
-def _base_of(config: Any) -> str:
-    if not config.base_model_name_or_path:
-        raise ValueError("the adapter's base model has no name to load it by; save the base, or merge the two, first")
-    return str(config.base_model_name_or_path)
+def _is_a_models(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in _MODEL_FILES)

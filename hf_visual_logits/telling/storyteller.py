@@ -1,40 +1,39 @@
 """From photos to a `Story` in one call."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal, Self
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from .. import __version__
-from ..data.defaults import DEFAULT_SCORER
-from ..data.folders import photos_of
-from ..data.written_forms import Names, check_names
-from ..decoding.album import Notes, check_word_lists
-from ..decoding.language_model import check_causal
-from ..decoding.presets import settings_for
-from ..decoding.settings import Settings, SettingsKeywords
+from ..decoding.settings import Settings, settings_for
+from ..formats.story import Story
+from ..models.defaults import DEFAULT_SCORER
+from ..models.eight_bit import is_eight_bit
+from ..models.loading import check_causal, chosen_model, load_teller_model, source_of
+from ..models.placement import Device, DType, choose_device
+from ..models.tokens import PromptTooLongError
+from ..prompts.kinds import check_names_usable, format_of
+from ..scoring.album import Album, Notes, read_photos
 from ..scoring.captioner import Captioner, as_captioner
-from ..scoring.loading import as_scorer, load_scorer
-from ..scoring.placement import Device, DType
 from ..scoring.reward import RewardModel
-from ..scoring.scorer import Scorer
-from .batches import Batches
-from .captions import caption
-from .eight_bit import is_eight_bit
-from .loading import NAMES_UNUSABLE, check_names_usable, chosen_model, load_teller_model, source_of
-from .narrator import Narrator
-from .options import Manner, TellOptions, recordable, split_options
-from .requests import OnError, Request, requests_for
+from ..scoring.scorer import Scorer, as_scorer, load_scorer
+from ..text.written_forms import Names
+from .captions import CAPTIONING, captions
+from .draft import Draft, stories_of
 from .retelling import retell
-from .saved_setup import describe, load_setup, name_of
+from .saved_setup import describe_setup, load_setup, name_of
 from .saving import Bundle
-from .story import Story
-from .viewer import Viewer
-from .wording import Wording
+from .writer import LocalWriter
+
+OnError = Callable[[int, Exception], Any]
+
+_VERSION = version("hf-visual-logits")
+_RETELLINGS = 4  # tries at a sentence that differs from the old one
 
 
 class Storyteller:
@@ -55,18 +54,14 @@ class Storyteller:
         preset: str | Settings = "default",
         names: Names | None = None,
         captioner: str | Captioner | None = None,
-        **settings: Unpack[SettingsKeywords],
+        **settings: Any,
     ) -> None:
         check_causal(model.config)
-        check_names(names or {})
         self.model, self.tokenizer = model, tokenizer
         self.settings = settings_for(preset, settings)
-        check_word_lists(self.settings)
+        self.settings.check_word_lists()
         self._preset, self._names = preset if isinstance(preset, str) else "default", dict(names or {})
-        prompter = self._wording().narrator.prompter
-        self._name = tokenizer.name_or_path if prompter.profile else model.name_or_path
-        if names and not (prompter.profile or prompter.chats):
-            raise ValueError(NAMES_UNUSABLE.format("this one"))
+        self._name = (tokenizer if format_of(model, tokenizer, names).profile else model).name_or_path
         self.scorer = as_scorer(scorer)
         self.captioner = as_captioner(captioner) if captioner else None
 
@@ -80,13 +75,14 @@ class Storyteller:
         names: Names | None = None,
         captioner: str | Captioner | Literal[False] | None = None,
         device: Device = None,
+        scorer_device: Device = None,
         dtype: DType = None,
         device_map: str | dict[str, Any] | None = None,
         revision: str | None = None,
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         local_files_only: bool = False,
-        **settings: Unpack[SettingsKeywords],
+        **settings: Any,
     ) -> Self:
         """Load a hub id, a folder, `"bundled-large"` or `"bundled-small"`. By default, the bundled one that suits.
 
@@ -94,8 +90,8 @@ class Storyteller:
         the saved settings too, and `captioner=False` and `names={}` leave the saved ones out.
 
         `device` and `dtype` are as in `load_scorer`, and hold for every model, as do `token`, `cache_dir` and
-        `local_files_only`. `device_map` and `revision` are the language model's alone. Without `dtype` or
-        `device_map`, a writer's adapter runs in 8 bits on an x86 CPU.
+        `local_files_only`. `device_map` and `revision` are the language model's alone, and `scorer_device` is the
+        scorer's. Without `dtype` or `device_map`, a writer's adapter runs in 8 bits on a CPU.
         """
         name = chosen_model(model, device, dtype, device_map)
         source = source_of(name)
@@ -105,12 +101,13 @@ class Storyteller:
         scorer, preset = scorer or saved.named("scorer"), preset or saved.preset
         names = saved.names if names is None else names
         captioner = saved.named("captioner") if captioner is None else captioner
-        check_word_lists(settings_for(preset, chosen))  # What can be refused is, before weights are downloaded.
-        check_names_usable(name, names, revision=revision, **hub)
+        settings_for(preset, chosen).check_word_lists()  # What can be refused is, before weights are downloaded.
+        check_names_usable(source, names, revision=revision, **hub)
 
+        scorer_device = device if scorer_device is None else choose_device(scorer_device)
         loaded, tokenizer = load_teller_model(source, device, dtype, device_map, revision=revision, **hub)
         if isinstance(scorer, str | os.PathLike):
-            scorer = load_scorer(os.fspath(scorer), device=device, dtype=dtype, **hub)
+            scorer = load_scorer(os.fspath(scorer), device=scorer_device, dtype=dtype, **hub)
         describer = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None
         teller = cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, captioner=describer, **chosen)
         teller._name = name
@@ -158,9 +155,9 @@ class Storyteller:
         seed: int | None = None,
         record: bool = True,
         on_text: Callable[[str], Any] | None = None,
-        **options: Unpack[TellOptions],
+        **options: Any,
     ) -> Story:
-        """Tell the story of one album: photos, or a folder.
+        """Tell the story of one album: photos, a folder or an `Album`.
 
         Args:
             instruction: Who, where and in what tone. It needs a model that follows instructions, as the default does.
@@ -172,8 +169,8 @@ class Storyteller:
             on_text: Called after each token with the story so far, whose last words may still change.
             **options: `Settings` for this story, and options for `generate()`, which runs once for 8 photos or so.
         """
-        request = Request(images, instruction, opening, notes, title)
-        return self._batches(seed, record, options).tell([request], on_text=on_text)[0]
+        writer = self._writer(seed, record, **options)
+        return stories_of([self._draft(writer, images, instruction, opening, notes, title)], writer, on_text)[0]
 
     def tell_many(
         self,
@@ -187,7 +184,7 @@ class Storyteller:
         record: bool = False,
         batch_size: int = 8,
         on_error: OnError | None = None,
-        **options: Unpack[TellOptions],
+        **options: Any,
     ) -> list[Any]:
         """`tell` for several albums, a batch at a time. The four that are an album's own may be lists.
 
@@ -196,19 +193,42 @@ class Storyteller:
         """
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
-        requests = requests_for(albums, instruction=instruction, opening=opening, notes=notes, title=title)
-        batches, starts = self._batches(seed, record, options), range(0, len(requests), batch_size)
-        return [story for at in starts for story in batches.tell(requests[at : at + batch_size], on_error)]
+        if isinstance(albums, str | os.PathLike | Album):
+            raise TypeError("tell_many takes a list of albums; for one album, use tell")
+        albums = list(albums)
+        given = {"instruction": instruction, "opening": opening, "notes": notes, "title": title}
+        own: dict[str, Any] = {
+            name: v if isinstance(v, list | tuple) else [v] * len(albums) for name, v in given.items()
+        }
+        if wrong := next((name for name, values in own.items() if len(values) != len(albums)), None):
+            raise ValueError(f"{wrong} has {len(own[wrong])} entries for {len(albums)} albums")
+
+        writer, stories = self._writer(seed, record, **options), [None] * len(albums)
+        for start in range(0, len(albums), batch_size):
+            drafts = {}
+            for index, album in enumerate(albums[start : start + batch_size], start):
+                try:
+                    drafts[index] = self._draft(writer, album, **{name: own[name][index] for name in own})
+                except (OSError, ValueError, TypeError) as error:
+                    _blame(index, error, on_error)
+            told = each_or_its_error(partial(stories_of, writer=writer), list(drafts.values()), PromptTooLongError)
+            for index, story in zip(drafts, told, strict=True):
+                if isinstance(story, Exception):
+                    _blame(index, story, on_error)
+                else:
+                    stories[index] = story
+        return stories
 
     def tell_best(self, images: Any, reward: RewardModel, best_of: int, *, seed: int = 0, **options: Any) -> Story:
         """The story that `reward` ranks first among those of `best_of` seeds. `options` are those of `tell`."""
         if best_of < 1:
             raise ValueError(f"best_of must be at least 1, not {best_of}")
-        photos = photos_of(images)
-        stories = [self.tell(photos, seed=seed + offset, **options) for offset in range(best_of)]
+        album = read_photos(images, scorer=self.scorer, notes=options.get("notes"), captioner=self.captioner)
+        stories = [self.tell(album, seed=seed + offset, **options) for offset in range(best_of)]
+        photos = album if reward.scorer == self.scorer.name else album.photos
         rewards = reward.score([story.text for story in stories], [photos] * best_of)
         best = max(range(best_of), key=lambda index: (stories[index].finished, rewards[index]))
-        return replace(stories[best], made_with={**stories[0].made_with, "best_of": best_of})
+        return replace(stories[best], made_with=stories[0].made_with | reward.record(best_of))
 
     def retell(self, story: Story, index: int, *, note: str | None = None, seed: int | None = None) -> Story:
         """The story with one sentence, counted from 0, told anew to fit between its neighbours.
@@ -217,46 +237,92 @@ class Storyteller:
             note: Your own words for that sentence's photo. They stay in the story's `notes`.
             seed: Another telling.
         """
-        return retell(story, index, note, seed, self._viewer(self.settings), self._wording())
+        seeds = [seed, *(_RETELLINGS * (seed or 0) + more for more in range(1, _RETELLINGS))]
+        writers = (self._writer(each, sentences_per_image=1) for each in seeds)
+        return retell(story, index, note, writers, partial(self._read, self.settings))
 
     def caption(self, images: Any) -> list[str]:
         """One literal sentence for each photo, fit for alt text."""
-        return caption(photos_of(images), self._viewer(self.settings), self._wording())
+        writer = self._writer(**CAPTIONING)
+        return captions(self._read(writer.settings, images), writer)
 
     def made_with(
         self, instruction: str | None = None, opening: str | None = None, seed: int | None = None, **options: Any
     ) -> dict[str, Any]:
         """What a story told with these arguments records of its making."""
-        if instruction and not self._wording().narrator.prompter.follows_instructions:
+        return self._made_with(self._writer(seed, **options), instruction, opening)
+
+    def _draft(
+        self,
+        writer: LocalWriter,
+        images: Any,
+        instruction: str | None,
+        opening: str | None,
+        notes: Notes | None,
+        title: str | None,
+    ) -> Draft:
+        made_with = self._made_with(writer, instruction, opening)
+        brief = writer.settings.shaped(writer.format.brief(instruction, opening))
+        return Draft(self._read(writer.settings, images, notes), brief, made_with, " ".join((title or "").split()))
+
+    def _read(self, settings: Settings, images: Any, notes: Notes | None = None) -> Album:
+        return settings.album_of(images, scorer=self.scorer, notes=notes, captioner=self.captioner)
+
+    def _writer(self, seed: int | None = None, record: bool = False, **options: Any) -> LocalWriter:
+        """Made anew for each call, since `model` and `tokenizer` may have been trained or replaced meanwhile."""
+        settings = {name: options.pop(name) for name in Settings.model_fields if name in options}
+        if config := options.pop("generation_config", None):
+            names = config.to_diff_dict().keys() - {"transformers_version", "_from_model_config"}
+            options = {name: getattr(config, name) for name in sorted(names)} | options
+        if options.get("num_return_sequences", 1) != 1:
+            raise ValueError("tell returns one story; for another, pass a seed in place of num_return_sequences")
+        form = format_of(self.model, self.tokenizer, self._names)
+        return LocalWriter(self.model, form, settings_for(self.settings, settings), seed, record, options)
+
+    def _made_with(self, writer: LocalWriter, instruction: str | None, opening: str | None) -> dict[str, Any]:
+        if instruction and not writer.format.follows_instructions:
             raise ValueError(f"{self._name} cannot follow an instruction; use an instruction-tuned model")
-        settings, options = split_options(self.settings, options)
         return {
             "model": self._name,
             "scorer": self.scorer.name,
             "captioner": name_of(self.captioner) if self.captioner else None,
             "dtype": "int8" if is_eight_bit(self.model) else str(self.model.dtype).removeprefix("torch."),
             "preset": self._preset,
-            "settings": settings.as_json(),
-            "word_lists": check_word_lists(settings),
+            "settings": writer.settings.as_json(),
+            "word_lists": writer.settings.check_word_lists(),
             "instruction": instruction or None,
             "opening": " ".join((opening or "").split()) or None,
             "names": self._names,
-            "generate": recordable(options),
-            "seed": seed,
-            "version": __version__,
+            "generate": {name: value for name, value in writer.options.items() if _is_plain(value)},
+            "seed": writer.seed,
+            "version": _VERSION,
         }
 
-    def _batches(self, seed: int | None, record: bool, options: Mapping[str, Any]) -> Batches:
-        settings, for_generate = split_options(self.settings, options)
-        made_with = partial(self.made_with, seed=seed, **options)
-        return Batches(self._viewer(settings), self._wording(), Manner(seed, record, for_generate), made_with)
-
     def _bundle(self, names: Names) -> Bundle:
-        return Bundle(self.model, self.tokenizer, *describe(self._viewer(self.settings), self._preset, names))
+        setup, texts = describe_setup(self.scorer, self.captioner, self._preset, self.settings, names)
+        return Bundle(self.model, self.tokenizer, setup, texts)
 
-    def _viewer(self, settings: Settings) -> Viewer:
-        return Viewer(self.scorer, self.captioner, settings, self.tokenizer)
 
-    def _wording(self) -> Wording:
-        """Made anew for each call, since `model` and `tokenizer` may have been trained or replaced meanwhile."""
-        return Wording(Narrator(self.model, self.tokenizer, bool(self._names)), self._names)
+def each_or_its_error(work: Callable[[list[Any]], list[Any]], batch: list[Any], errors: Any) -> list[Any]:
+    """A batch that fails is done an item at a time, so that only the bad one is lost."""
+    try:
+        return work(batch)
+    except errors as error:
+        if len(batch) == 1:
+            return [error]
+    return [outcome for item in batch for outcome in each_or_its_error(work, [item], errors)]
+
+
+def _blame(index: int, error: Exception, on_error: OnError | None) -> None:
+    """An error in one of several albums says which, or goes to `on_error`."""
+    if not on_error:
+        # A program may catch FileNotFoundError, but a library's own error may not be made from a message alone.
+        built_in = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+        kind = ValueError if isinstance(error, ValueError) else built_in
+        raise kind(f"album {index} (counted from 0): {error}") from error
+    on_error(index, error)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether JSON can hold it."""
+    return all(map(_is_plain, value)) if isinstance(value, list) else isinstance(value, int | float | str)

@@ -8,9 +8,9 @@ from torch import Tensor
 from transformers import LogitsProcessor, PreTrainedTokenizerBase
 from transformers.generation import BaseStreamer
 
-from ..data.sentences import is_unspaced
-from ..decoding.thinking import answer_in, may_open_thinking
-from ..decoding.tokens import token_table
+from ..models.tokens import token_table
+from ..text.sentences import is_unspaced
+from ..text.thinking import answer_in, may_open_thinking
 
 
 class StoryStream(BaseStreamer):

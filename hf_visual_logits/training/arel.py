@@ -11,14 +11,13 @@ from torch import Tensor, nn
 from tqdm.auto import trange
 from transformers.trainer_utils import get_last_checkpoint
 
-from ..data.defaults import DEFAULT_SCORER
-from ..data.sentences import split_sentences
 from ..evaluation.metric_names import OVERLAP
+from ..models.defaults import DEFAULT_SCORER
 from ..scoring.lexicon import load_lexicon
-from ..scoring.loading import as_scorer
 from ..scoring.reward import RewardModel
-from ..scoring.scorer import Scorer
+from ..scoring.scorer import Scorer, as_scorer
 from ..scoring.word_list import WordSource, word_list
+from ..text.sentences import split_sentences
 from .collator import IGNORED, Row, StoryCollator, story_sentences
 from .contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
 from .cue_noise import CueNoise

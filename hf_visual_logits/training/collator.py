@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase, TrainerCallback, TrainerState
 
-from ..data.profile import CueTemplate
-from ..data.sentences import split_sentences
-from ..decoding.prompts import start_of_text
+from ..formats.profile import CueTemplate, ModelProfile
+from ..prompts.cue_writer import CueWriter
+from ..prompts.scene_writer import lesson_in
+from ..text.sentences import split_sentences
 from .cue_noise import CueNoise
-from .lessons import lesson_in
 
 IGNORED = -100
 
@@ -36,7 +36,7 @@ class StoryCollator(TrainerCallback):
         if self.tokenizer.eos_token_id is None:
             raise ValueError("the tokenizer has no end-of-text token, so the model could not learn to stop")
         self.template = CueTemplate() if self.noise else None
-        self._start = start_of_text(self.tokenizer)
+        self._format = CueWriter(self.tokenizer, ModelProfile(self.template))
 
     def on_epoch_begin(self, args: Any, state: TrainerState, control: Any, **_: Any) -> None:
         self.epoch = int(state.epoch or 0)
@@ -54,7 +54,7 @@ class StoryCollator(TrainerCallback):
         return self.noise(sentences, random) if self.noise and random.random() >= self.cue_dropout else None
 
     def prompt(self, cues: list[list[str]] | None) -> str:
-        return self._start + (self.template.render(cues) if self.template and cues else "")
+        return self._format.listing(cues or [])
 
     def encode(self, prompt: str, sentences: Sequence[str]) -> tuple[list[int], list[int]]:
         """Token ids and labels."""

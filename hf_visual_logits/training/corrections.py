@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 from torch.nn.utils.rnn import pad_sequence
 
-from ..data.prefixes import shared_length
 from ..decoding.lookahead.masked_pass import longest_masked
+from ..prompts.scene_writer import lesson_in
+from ..text.prefixes import shared_length
 from .collator import IGNORED, Row, StoryCollator
 from .contrastive import ContrastiveTrainer, ContrastiveTrainingArguments
-from .lessons import lesson_in
 from .losses import preference_margins
 
 # The columns of a sequence [tokens, columns], and what each is padded with. `sides` are as in `preference_margins`.

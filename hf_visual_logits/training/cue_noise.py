@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from random import Random
 
-from ..scoring.cues import CUES_PER_PHOTO
-from ..scoring.lexicon import Lexicon
+from ..scoring.lexicon import CUES_PER_PHOTO, Lexicon
 
 _OWN_WORDS = 2
 _KEPT, _SWAPPED = 0.7, 0.18  # The rest are dropped: the scorer missed them.

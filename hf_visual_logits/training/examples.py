@@ -7,9 +7,8 @@ from random import Random
 
 from torch import Tensor
 
-from ..scoring.lexicon import Lexicon
+from ..scoring.lexicon import Lexicon, cue_subjects, photo_cues
 from ..scoring.scorer import Scorer, photo_embeddings
-from ..scoring.subjects import cue_subjects, photo_cues
 from .collator import Row, story_sentences
 from .cue_noise import CueNoise
 

@@ -7,13 +7,12 @@ from typing import Any
 from datasets import Dataset
 from transformers import PreTrainedTokenizerBase
 
-from ..data.albums import Album, is_albums_file, read_albums, with_whole_photos
-from ..data.corpora import corpus_files, read_corpus
-from ..data.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_scene_corpus, read_scene_corpus
-from ..data.sentences import count_words
+from ..formats.albums import AlbumRow, is_albums_file, read_albums, with_whole_photos
+from ..formats.corpora import corpus_files, read_corpus
+from ..formats.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_scene_corpus, read_scene_corpus
+from ..text.sentences import count_words
+from .data_sets import album_sets, scene_sets, story_sets
 from .recipe import Recipe
-from .scene_sets import scene_sets
-from .story_sets import album_sets, story_sets
 
 Material = list[Any]  # All lists of sentences, all albums, or all scene stories and captions.
 
@@ -55,7 +54,7 @@ def is_scenes(material: Material) -> bool:
 def data_sets(material: Material, recipe: Recipe, tokenizer: PreTrainedTokenizerBase) -> tuple[Dataset, Dataset]:
     """The training and validation sets."""
     split = {"validation_size": recipe.validation_size, "seed": recipe.seed}
-    if all(isinstance(entry, Album) for entry in material):
+    if all(isinstance(entry, AlbumRow) for entry in material):
         return album_sets(material, **split)
     if is_scenes(material):
         return scene_sets(material, tokenizer, batch_size=recipe.batch_size, **split)

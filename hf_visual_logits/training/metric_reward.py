@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..evaluation import overlap
-from ..evaluation.meteor import Meteor
+from ..evaluation.overlap import Meteor
 
 
 class MetricReward:

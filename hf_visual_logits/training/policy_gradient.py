@@ -14,7 +14,7 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
-from ..decoding.writing import left_padded, room_after
+from ..models.tokens import left_padded, room_after
 from .collator import IGNORED
 
 

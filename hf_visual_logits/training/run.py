@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from transformers import set_seed
 
-from ..data.defaults import DEFAULT_SCORER
-from ..scoring.placement import has_bfloat16
+from ..models.defaults import DEFAULT_SCORER
+from ..models.placement import has_bfloat16
 from .arel import ARELTrainer
 from .contrastive import ContrastiveTrainer
 from .corrections import CorrectionTrainer

@@ -11,7 +11,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..data.text_files import read_json
+from ..formats.outputs import write_whole
+from ..formats.versions import check_version
+from ..text.files import read_json
 
 FORMAT_VERSION = 2  # Format 1 has no version and no list of files.
 
@@ -101,9 +103,7 @@ class RunFolder:
     def note(self, **facts: Any) -> None:
         """Add to the run's record."""
         self._record |= facts
-        draft = self.path / f".{_RECORD}"
-        draft.write_text(json.dumps(self._record, indent=2) + "\n", "utf-8")
-        draft.replace(self.path / _RECORD)
+        write_whole(self.path / _RECORD, f"{json.dumps(self._record, indent=2)}\n".encode())
 
     def last_whole_checkpoint(self) -> str | None:
         """Trainer writes its state last, so a checkpoint whose state can be read was written in full."""
@@ -119,8 +119,7 @@ class RunFolder:
             ((_, record),) = read_json(self.path / _RECORD)
         except (FileNotFoundError, ValueError):
             return None
-        if record.get("format_version", 1) > FORMAT_VERSION:
-            raise ValueError(f"{self.path / _RECORD}: format {record['format_version']} needs a newer hf-visual-logits")
+        check_version(record.get("format_version", 1), FORMAT_VERSION, self.path / _RECORD)
         return record if isinstance(record.get("recipe"), dict) else None
 
     def _own_files(self, record: dict[str, Any] | None) -> list[Path]:

@@ -12,17 +12,16 @@ from torch import Tensor
 from transformers import PreTrainedModel, Trainer, TrainingArguments
 from transformers.training_args import ParallelMode
 
-from ..data.defaults import DEFAULT_SCORER
-from ..data.profile import ModelProfile
-from ..data.written_forms import is_vist_form
-from ..decoding.tokens import context_length
+from ..formats.profile import ModelProfile
+from ..models.defaults import DEFAULT_SCORER
+from ..models.tokens import context_length
+from ..prompts.scene_writer import lesson_in
 from ..scoring.lexicon import load_lexicon
-from ..scoring.loading import as_scorer
-from ..scoring.scorer import Scorer
+from ..scoring.scorer import Scorer, as_scorer
 from ..scoring.word_list import WordSource
+from ..text.written_forms import is_vist_form
 from .collator import IGNORED, StoryCollator, story_sentences
 from .cue_noise import CueNoise
-from .lessons import lesson_in
 
 
 @dataclass

@@ -8,13 +8,12 @@ from peft import PeftModel, get_peft_model_state_dict, set_peft_model_state_dict
 from torch import Tensor
 from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..decoding.language_model import base_of_adapter, load_language_model
-from ..scoring.loading import explaining_failure
-from ..scoring.placement import DType, choose_dtype
+from ..models.adapters import save_adapter, with_lora
+from ..models.eight_bit import has_eight_bit, to_eight_bit
+from ..models.hub import explaining_failure
+from ..models.loading import base_of_adapter, load_language_model, source_of
+from ..models.placement import DType, choose_dtype
 from ..scoring.reward import SUBFOLDER
-from ..telling.eight_bit import has_eight_bit, to_eight_bit
-from ..telling.loading import source_of
-from .adapters import save_adapter, with_lora
 from .recipe import Recipe
 from .story_trainer import StoryTrainer
 
@@ -71,7 +70,7 @@ def save_trained(trainer: StoryTrainer, weights: dict[str, Tensor], recipe: Reci
     """`weights` are the whole model's. Under FSDP, the trainer's model holds only this process's shards."""
     model = trainer.accelerator.unwrap_model(trainer.model)
     if recipe.adapter:
-        save_adapter(model, _adapter_weights(model, weights), folder)
+        save_adapter(model, folder, model.name_or_path, weights, half=True)
     elif isinstance(model, PeftModel):
         if trainer.is_fsdp_enabled or recipe.eight_bit or model.dtype != torch.float32:
             model = _on_a_whole_base(model, weights, recipe)

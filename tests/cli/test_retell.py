@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hf_visual_logits.telling.story import Sentence, Story
+from hf_visual_logits.formats.story import Sentence, Story
 from hf_visual_logits.telling.storyteller import Storyteller
 
 MADE_WITH = {

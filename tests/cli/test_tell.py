@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from hf_visual_logits.cli.main import main
-from hf_visual_logits.cli.streaming import StoryPrinter
-from hf_visual_logits.data.story_log import locked_log
+from hf_visual_logits.cli.messages import StoryPrinter
+from hf_visual_logits.formats.story_log import locked_log
 from tests import tiny
 
 FEW_WORDS = ["--set", f"lexicon={json.dumps(tiny.WORDS)}"]  # They are quick to embed.

@@ -8,8 +8,7 @@ from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 from hf_visual_logits import ContrastiveTrainer
-from hf_visual_logits.data.written_forms import to_vist_form
-from hf_visual_logits.training import run as training_run
+from hf_visual_logits.text.written_forms import to_vist_form
 from hf_visual_logits.training.run_folder import RunFolder
 from tests import tiny
 from tests.training.runs import assert_same_weights, interrupted_at
@@ -119,7 +118,7 @@ def test_under_lora_the_frozen_weights_are_halved_and_the_merge_is_not(train, mo
         return step(self, model, *args)
 
     monkeypatch.setattr(ContrastiveTrainer, "training_step", watch)
-    monkeypatch.setattr(training_run, "choose_dtype", lambda *_: torch.bfloat16)
+    monkeypatch.setattr("hf_visual_logits.training.trainable.choose_dtype", lambda *_: torch.bfloat16)
     assert train("--steps", 1, "--lora", 2)[0] == 0
     assert dtypes == {(False, torch.bfloat16), (True, torch.float32)}
 

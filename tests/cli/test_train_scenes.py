@@ -5,8 +5,9 @@ import torch
 from safetensors.torch import load_file
 
 from hf_visual_logits import ContrastiveTrainer
-from hf_visual_logits.data.profile import ModelProfile, find_profile
-from hf_visual_logits.decoding.language_model import load_language_model
+from hf_visual_logits.formats.profile import ModelProfile
+from hf_visual_logits.models.hub import find_profile
+from hf_visual_logits.models.loading import load_language_model
 from tests import tiny
 from tests.training.runs import CORRECTED_ROWS, SCENE_ROWS, assert_same_weights, interrupted_at
 

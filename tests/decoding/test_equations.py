@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn.functional import cosine_similarity
 
-from hf_visual_logits.decoding.aggregates import AGGREGATES, photo_weights
+from hf_visual_logits.decoding.rules import AGGREGATES, photo_weights
 from hf_visual_logits.decoding.terms.photo_score import contenders, log_photo_scores, text_cosines
 from hf_visual_logits.scoring.scorer import photo_embeddings
 from tests import plain, tiny

@@ -8,7 +8,7 @@ import pytest
 from transformers import GenerationConfig
 
 from hf_visual_logits import Storyteller, VisualPlanner
-from hf_visual_logits.telling.loading import check_names_usable
+from hf_visual_logits.prompts.kinds import check_names_usable
 from tests import tiny
 from tests.telling.scripted import Streamer, colour_names, scripted
 

@@ -1,15 +1,14 @@
 """Presets as lists of terms, users' own terms, and what a prompt that holds the scenes changes."""
 
 import copy
-from typing import get_type_hints
+import re
 
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
 
 from hf_visual_logits import Settings
-from hf_visual_logits.decoding.presets import Terms, settings_for
-from hf_visual_logits.decoding.settings import SettingsKeywords
+from hf_visual_logits.decoding.settings import Terms, settings_for
 from tests import tiny
 from tests.generating import generate
 
@@ -22,10 +21,11 @@ def chat_tokenizer(tokenizer):
     return tokenizer
 
 
-def test_settings_default_to_the_default_preset_and_each_is_a_typed_and_described_keyword():
+def test_settings_default_to_the_default_preset_and_each_is_described():
     assert Settings() == settings_for("default", {})
-    assert list(get_type_hints(SettingsKeywords)) == list(Settings.model_fields)
-    assert [name for name in Settings.model_fields if f" {name}: " not in Settings.__doc__] == []
+    assert [
+        name for name in Settings.model_fields if not re.search(rf" {name}: (?!None$)", Settings.__doc__, re.M)
+    ] == []
 
 
 def test_a_term_runs_only_if_its_own_settings_switch_it_on():

@@ -6,7 +6,7 @@ from pycocoevalcap.bleu.bleu import Bleu
 
 from hf_visual_logits import evaluate
 from hf_visual_logits.evaluation import overlap, wording
-from hf_visual_logits.evaluation.meteor import Meteor
+from hf_visual_logits.evaluation.overlap import Meteor
 from tests import tiny
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")

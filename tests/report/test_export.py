@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 from PIL import ExifTags, Image
 from pypdf import PdfReader
 
-from hf_visual_logits.data.folders import list_photos
+from hf_visual_logits.formats.story import Sentence, Story
+from hf_visual_logits.photos.folders import list_photos
 from hf_visual_logits.report.export import export
-from hf_visual_logits.telling.story import Sentence, Story
 
 MARKUP = "1. <b>*Bold*</b> **{nb}** --a-- __b__ [c](d) &amp; `e` \\ #"
 NAMES = "Zoë, Nguyễn, Ζωή and Жанна came."

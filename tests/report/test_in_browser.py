@@ -8,10 +8,10 @@ from math import log
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from hf_visual_logits.decoding.record import Candidate, Step
+from hf_visual_logits.formats.steps import Candidate, Step
+from hf_visual_logits.formats.story import Sentence, Story
 from hf_visual_logits.report.export import export
 from hf_visual_logits.report.storyboard import storyboard_page
-from hf_visual_logits.telling.story import Sentence, Story
 from tests import tiny
 
 pytestmark = pytest.mark.slow

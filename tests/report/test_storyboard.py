@@ -7,12 +7,12 @@ import pytest
 from PIL import ExifTags, Image
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.data.photos import PhotoEmbedding
-from hf_visual_logits.decoding.record import Candidate, Step
+from hf_visual_logits.formats.steps import Candidate, Step
+from hf_visual_logits.formats.story import Sentence, Story
+from hf_visual_logits.photos.images import PhotoEmbedding
 from hf_visual_logits.report.explanations import explain
 from hf_visual_logits.report.storyboard import storyboard_page
 from hf_visual_logits.report.words import Word, words_of
-from hf_visual_logits.telling.story import Sentence, Story
 from tests import tiny
 
 

@@ -4,8 +4,7 @@ from multiprocessing import get_context
 import pytest
 import torch
 
-from hf_visual_logits.scoring.cues import choose_cues
-from hf_visual_logits.scoring.lexicon import Lexicon, load_lexicon
+from hf_visual_logits.scoring.lexicon import Lexicon, choose_cues, load_lexicon
 from hf_visual_logits.scoring.selection import choose_varied
 from hf_visual_logits.scoring.stored_embeddings import stored_embeddings
 from hf_visual_logits.scoring.word_list import word_list

@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from hf_visual_logits.scoring import stored_embeddings as stored
 from hf_visual_logits.scoring.lexicon import word_prompts
-from hf_visual_logits.scoring.per_scorer import PerScorer
+from hf_visual_logits.scoring.once import PerScorer
 from hf_visual_logits.scoring.scenes import SceneReader
 from hf_visual_logits.scoring.vocabulary import read_vocabulary
 from hf_visual_logits.scoring.word_list import word_list

@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from hf_visual_logits import Story
-from hf_visual_logits.data.library import read_library
+from hf_visual_logits.photos.library import read_library
 from hf_visual_logits.studio import limits
 from hf_visual_logits.studio.adding import Batch, pick_from_library
 from hf_visual_logits.studio.files import download

@@ -3,7 +3,7 @@
 import torch
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.data.profile import ModelProfile
+from hf_visual_logits.formats.profile import ModelProfile
 from tests import tiny
 
 WRITER = ModelProfile(scenes=True)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hf_visual_logits.decoding.writing import left_padded
-from hf_visual_logits.telling import roomy_cache
+from hf_visual_logits.models.tokens import left_padded
+from hf_visual_logits.telling import caches as roomy_cache
 from hf_visual_logits.telling.generation import generate
 from tests import tiny
 

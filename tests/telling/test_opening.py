@@ -1,6 +1,6 @@
 import pytest
 
-from hf_visual_logits.data.profile import ModelProfile
+from hf_visual_logits.formats.profile import ModelProfile
 from tests import tiny
 from tests.telling.scripted import WRITER, scripted, texts
 

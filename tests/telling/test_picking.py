@@ -7,7 +7,7 @@ from PIL import Image, ImageFilter
 from torch.nn.functional import normalize
 from torch.overrides import TorchFunctionMode
 
-from hf_visual_logits.data.sharpness import sharpness
+from hf_visual_logits.photos.sharpness import sharpness
 from hf_visual_logits.scoring.selection import choose_varied
 from hf_visual_logits.telling.picking import pick_photos
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.data.profile import CueTemplate, ModelProfile
+from hf_visual_logits.formats.profile import CueTemplate, ModelProfile
 from tests import tiny
 
 PINNED = Path(__file__).with_name("pinned_stories.json")
@@ -24,7 +24,9 @@ def told(kind, tokenizer, folder):
     tokenizer.chat_template = tiny.CHAT_TEMPLATE if kind == "chat" else None
     model = tiny.language_model(tokenizer, "llama")
     model.storyteller_profile = PROFILES[kind]
-    (folder / "phrases.txt").write_text("[things]\na cherry\ngrass\na lemon\n[places]\nby the ocean\n[occasions]\na party")
+    (folder / "phrases.txt").write_text(
+        "[things]\na cherry\ngrass\na lemon\n[places]\nby the ocean\n[occasions]\na party"
+    )
     words = {"lexicon": tiny.WORDS, "vocabulary": folder / "phrases.txt"}
     options = {"scorer": tiny.ColourScorer(), "max_sentence_words": 2, "min_sentence_words": 1}
     teller = Storyteller(model, tokenizer, names=None if kind == "base" else {"female": "Ada"}, **words, **options)

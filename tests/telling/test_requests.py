@@ -3,8 +3,7 @@
 import pytest
 from transformers import GenerationConfig
 
-from hf_visual_logits import Settings, Storyteller
-from hf_visual_logits.decoding.settings import SettingsKeywords
+from hf_visual_logits import Storyteller
 from tests import tiny
 from tests.telling.scripted import WRITER, Streamer, colour_names, scripted, texts
 
@@ -82,11 +81,6 @@ def test_a_bad_album_is_named_or_passed_over(tokenizer, album, own, kind, cause)
 def test_a_list_of_the_wrong_length_is_refused(tokenizer):
     with pytest.raises(ValueError, match="title has 1 entries for 2 albums"):
         scripted(tokenizer).tell_many([tiny.album(1)] * 2, title=["Ours"])
-
-
-def test_every_setting_is_a_typed_keyword_and_is_explained():
-    assert SettingsKeywords.__annotations__.keys() == Settings.model_fields.keys()
-    assert [name for name in Settings.model_fields if f" {name}: " not in Settings.__doc__] == []
 
 
 def test_a_setting_for_one_call_tells_what_a_storyteller_with_it_tells(model, tokenizer, scorer):

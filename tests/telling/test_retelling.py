@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.data.profile import CueTemplate, ModelProfile
+from hf_visual_logits.formats.profile import CueTemplate, ModelProfile
 from tests import tiny
 from tests.telling.scripted import WRITER, colour_names, scripted, texts
 

@@ -15,15 +15,16 @@ import pytest
 import torch
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
 from peft import LoraConfig, get_peft_model
+from tests.scoring.test_hub import put_in_cache
 from transformers import AutoModelForCausalLM
 
 from hf_visual_logits import Settings, Storyteller
-from hf_visual_logits.data import profile
-from hf_visual_logits.decoding import language_model
-from hf_visual_logits.decoding.presets import Terms
-from hf_visual_logits.telling import loading, storyteller
+from hf_visual_logits.decoding.settings import Terms
+from hf_visual_logits.models import hub as model_files
+from hf_visual_logits.models import loading
+from hf_visual_logits.models.hub import find_profile, load_profile
+from hf_visual_logits.telling import storyteller
 from tests import tiny
-from tests.scoring.test_hub import put_in_cache
 from tests.telling.scripted import WRITER, colour_names
 
 IDS = torch.tensor([[5, 6, 7]])
@@ -328,8 +329,8 @@ def test_the_hubs_options_reach_each_of_our_own_downloads(owners, monkeypatch, t
         asked["model"] = options
         return owners.model, owners.tokenizer
 
-    monkeypatch.setattr(profile, "hf_hub_download", download)
-    monkeypatch.setattr(language_model, "find_adapter_config_file", partial(download, file="adapter_config.json"))
+    monkeypatch.setattr(model_files, "hf_hub_download", download)
+    monkeypatch.setattr(loading, "find_adapter_config_file", partial(download, file="adapter_config.json"))
     monkeypatch.setattr(loading, "load_language_model", load_language_model)
     monkeypatch.setattr(
         storyteller, "load_scorer", lambda name, **options: asked.update(scorer=options) or owners.scorer
@@ -350,9 +351,9 @@ def answers(monkeypatch):
             return answer
         raise answer.__new__(answer)
 
-    monkeypatch.setattr(profile, "hf_hub_download", download)
-    monkeypatch.setattr(profile, "is_offline_mode", lambda: False)
-    monkeypatch.setattr(profile, "list_repo_files", lambda name, **_: ["storyteller_config.json"])
+    monkeypatch.setattr(model_files, "hf_hub_download", download)
+    monkeypatch.setattr(model_files, "is_offline_mode", lambda: False)
+    monkeypatch.setattr(model_files, "list_repo_files", lambda name, **_: ["storyteller_config.json"])
     return answers
 
 
@@ -361,14 +362,14 @@ def test_a_failed_download_of_the_profile_is_an_error_and_is_not_remembered(fail
     WRITER.save(tmp_path)
     answers += [failure, tmp_path / "storyteller.json"]
     with pytest.raises(OSError, match=r"cannot tell whether us/\w+ has a storyteller\.json"):
-        profile.find_profile(name := f"us/{failure.__name__}")
-    assert profile.find_profile(name) == profile.find_profile(name) == WRITER
+        find_profile(name := f"us/{failure.__name__}")
+    assert find_profile(name) == find_profile(name) == WRITER
 
 
 @pytest.mark.parametrize("answer", [RemoteEntryNotFoundError, GatedRepoError])
 def test_a_model_that_has_no_profile_is_asked_once(answer, answers):
     answers.append(answer)
-    assert [profile.find_profile(f"us/{answer.__name__}") for _ in range(2)] == [None, None] and not answers
+    assert [find_profile(f"us/{answer.__name__}") for _ in range(2)] == [None, None] and not answers
 
 
 @pytest.mark.parametrize(("status", "is_an_answer"), [(404, True), (429, False)])
@@ -378,10 +379,10 @@ def test_a_mirror_may_answer_with_a_bare_status(status, is_an_answer, monkeypatc
         cause.response = SimpleNamespace(status_code=status)
         raise LocalEntryNotFoundError("not in the cache") from cause
 
-    monkeypatch.setattr(profile, "hf_hub_download", download)
-    monkeypatch.setattr(profile, "is_offline_mode", lambda: False)
+    monkeypatch.setattr(model_files, "hf_hub_download", download)
+    monkeypatch.setattr(model_files, "is_offline_mode", lambda: False)
     with nullcontext() if is_an_answer else pytest.raises(OSError, match="cannot tell whether"):
-        assert profile.load_profile("us/mirrored") is None
+        assert load_profile("us/mirrored") is None
 
 
 def test_a_gated_storyteller_is_refused_with_the_hubs_advice(answers):

@@ -4,7 +4,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import TextIteratorStreamer
 
 from hf_visual_logits import Storyteller
-from hf_visual_logits.data.profile import CueTemplate, ModelProfile
+from hf_visual_logits.formats.profile import CueTemplate, ModelProfile
 from tests import tiny
 
 SHORT = {"lexicon": tiny.WORDS, "max_sentence_words": 4, "min_sentence_words": 1}

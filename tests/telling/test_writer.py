@@ -2,7 +2,7 @@
 
 import pytest
 
-from hf_visual_logits.data.profile import CueTemplate, ModelProfile
+from hf_visual_logits.formats.profile import CueTemplate, ModelProfile
 from tests import tiny
 from tests.telling.scripted import WRITER, Streamer, colour_names, scripted, texts
 

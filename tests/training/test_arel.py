@@ -8,11 +8,10 @@ import pytest
 import torch
 
 from hf_visual_logits import ARELTrainer, ARELTrainingArguments, RewardModel
-from hf_visual_logits.data.sentences import split_sentences
+from hf_visual_logits.text.sentences import split_sentences
 from hf_visual_logits.training.collator import IGNORED
-from hf_visual_logits.training.negatives import shuffled_words
 from hf_visual_logits.training.policy_gradient import RowSampler, advantages, policy_loss
-from hf_visual_logits.training.reward_learning import arel_loss, gan_loss
+from hf_visual_logits.training.reward_learning import arel_loss, gan_loss, shuffled_words
 from tests import tiny
 from tests.training.runs import arel, assert_same_weights, contrastive
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch.nn.functional import softplus
 
-from hf_visual_logits.data.scene_corpus import parse_scene_row
-from hf_visual_logits.training.lessons import main_lesson
+from hf_visual_logits.formats.scene_corpus import parse_scene_row
+from hf_visual_logits.prompts.scene_writer import main_lesson
 from tests import tiny
 from tests.training.runs import CORRECTED_ROWS, assert_same_weights, contrastive, correction
 

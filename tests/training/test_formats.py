@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from hf_visual_logits import RewardModel
-from hf_visual_logits.data.profile import find_profile
+from hf_visual_logits.models.hub import find_profile
 
 FORMATS = Path(__file__).parents[1] / "formats"
 

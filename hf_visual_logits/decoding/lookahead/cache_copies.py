@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from transformers import Cache, PreTrainedModel
 
+from ...models.loading import cache_argument
+from ...models.tokens import input_device
 from ..history import Tokens
-from ..language_model import cache_argument
-from ..tokens import input_device
 
 _COPIES_PER_PASS = 8
 

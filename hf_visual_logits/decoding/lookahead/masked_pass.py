@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel
 
-from ...data.prefixes import shared_length
+from ...models.loading import cache_argument
+from ...models.tokens import input_device
+from ...text.prefixes import shared_length
 from ..history import Tokens
-from ..language_model import cache_argument
-from ..tokens import input_device
 
 # Families that obey a 4D mask and explicit positions. Others ignore one or the other without a word.
 _TAKE_A_MASK = frozenset(

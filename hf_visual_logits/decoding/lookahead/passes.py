@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from ...models.tokens import context_length
 from ..history import Tokens
-from ..tokens import context_length
 from .cache_copies import CacheCopies
 from .masked_pass import MaskedPass, longest_masked
 

@@ -1,18 +1,23 @@
 """The degeneration penalty (Eq 7 and 14)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from pydantic import Field
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from ..lookahead.passes import Ahead
 from ..rules import Candidates
 from ..state import StoryState
+from ..step_settings import Weight
+from ..term import BuiltInTerm
 
 
-@dataclass(frozen=True)
-class Degeneration:
-    degeneration_penalty: float = 0.0  # β
+class Degeneration(BuiltInTerm):
+    stage = "weighing"
+    degeneration_penalty: Weight = Field(
+        default=0.0, description="β, the cost of a hidden state that is like an earlier one."
+    )
 
     def looks_ahead(self, state: StoryState) -> bool:
         return True

@@ -1,29 +1,35 @@
 """Paying a word for the photo's words that it leads up to, so that they are not forced in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
-from ...data.sentences import count_words
+from ...models.tokens import END_MARK
+from ...text.sentences import count_words
 from ..lookahead.passes import Ahead
 from ..rules import Candidates
 from ..state import StoryState
-from ..tokens import END_MARK
+from ..step_settings import Weight
 from .word_bonus import WordValues, steering_words
 
 
-@dataclass(frozen=True)
 class Foresight(WordValues):
-    foresight: float = 0.0
+    stage = "weighing"
+    foresight: Weight = Field(default=0.0, description="The weight of the bonus that a candidate leads up to.")
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.foresight)
 
     def looks_ahead(self, state: StoryState) -> bool:
         """Only until the sentence names something, so that it can end."""
-        words = steering_words(state) if self.foresight else None
+        words = steering_words(state)
         return words is not None and not words.named(state.photo, state.sentence)
 
     def __call__(self, candidates: Candidates, state: StoryState, ahead: Ahead | None) -> Candidates:
-        if not (ahead and self.looks_ahead(state) and (words := state.album.words)):
+        if not (ahead and self.looks_ahead(state) and (words := state.words)):
             return candidates
         tokens, bonus = words.spellings.spread(self.values(state, words, count_words(state.sentence) + 1)[1])
         # A word with a bonus of its own is not paid twice, or nouns would pile up.

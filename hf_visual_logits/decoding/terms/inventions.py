@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
-from ..shaping import Bonus
+from ...models.tokens import TokenTable
 from ..state import StoryState
-from ..tokens import TokenTable
+from ..step_settings import Weight
+from ..term import Bonus, BuiltInTerm
 
 _RELATIVE = (
     r"(?i) ?(?:(?:grand|step)?(?:mother|father|parent|son|daughter)|mom|mum|dad|mommy|daddy|brother|sister|sibling"
@@ -20,11 +21,12 @@ _RELATIVE = (
 _NAME_OR_NUMBER = r" (?!I$)[A-Z]| ?\d"
 
 
-@dataclass(frozen=True)
-class Inventions:
+class Inventions(BuiltInTerm):
     """A cost for a word of kinship and, inside a sentence, for a capital or a digit, unless the prompt has the word."""
 
-    invention_penalty: float = 0.0
+    invention_penalty: Weight = Field(
+        default=0.0, description="The cost of a relative, a name or a number that is not given."
+    )
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         yield _not_given(state.table, _RELATIVE, state.prompt.given), -self.invention_penalty

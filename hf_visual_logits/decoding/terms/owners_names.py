@@ -2,36 +2,38 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
+from pydantic import Field
 from transformers import PreTrainedTokenizerBase
 
-from ...data.sentences import split_sentences
+from ...models.tokens import spell
+from ...text.sentences import split_sentences
 from ..history import Tokens
-from ..shaping import Bonus
 from ..state import StoryState
-from ..tokens import spell
+from ..step_settings import Weight
+from ..term import Bonus, BuiltInTerm
 
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-@dataclass(frozen=True)
-class OwnersNames:
+class OwnersNames(BuiltInTerm):
     """A name that is still unsaid earns a bonus, which grows as the sentences in which it could come run out."""
 
-    name_bonus: float = 0.0
+    name_bonus: Weight = Field(
+        default=0.0, description="The bonus for the owner's names, until the story has used them."
+    )
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         if not (state.prompt.owners_words and state.sentences_left):
             return
         instruction, *notes = state.prompt.owners_words
         wishes = (
-            (instruction, state.prompt.told + state.text, state.sentences_left),
+            (instruction, state.prompt.brief.told + state.text, state.sentences_left),
             (notes[state.photo], state.sentence, 1),
         )
         for words, said, chances in wishes:
-            for name, spelling in _names(state.album.tokenizer, words or "").items():
+            for name, spelling in _names(state.tokenizer, words or "").items():
                 if not re.search(rf"\b{name}\b", said):
                     begun = max(at for at in range(len(spelling)) if not at or state.tokens[-at:] == spelling[:at])
                     yield [spelling[begun]], self.name_bonus / (1 if begun else chances**0.5)

@@ -1,27 +1,37 @@
 """The scorer's verdict on a step's candidates (Eq 9, 11 and 12)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
+from ...models.tokens import stem_of
 from ...scoring.scorer import Scorer, text_embeddings
-from ..aggregates import Aggregate, photo_weights
 from ..lookahead.passes import Ahead
-from ..rules import Candidates
+from ..rules import Aggregate, Candidates, photo_weights
 from ..state import StoryState
-from ..tokens import stem_of
+from ..step_settings import Weight
+from ..term import BuiltInTerm
 
 _MOST_CONTENDERS = 3
 
 
-@dataclass(frozen=True)
-class PhotoScore:
-    strength: float = 0.0  # γ
-    scorer_reads: Literal["sentence", "story"] = "sentence"
-    contest_margin: float | None = 0.7
+class PhotoScore(BuiltInTerm):
+    stage = "weighing"
+    strength: Weight = Field(default=0.0, description="γ, the weight of the scorer's verdict on each candidate.")
+    scorer_reads: Literal["sentence", "story"] = Field(
+        default="sentence", description="How much text the scorer is given."
+    )
+    contest_margin: Weight | None = Field(
+        default=0.7, description="Ask the scorer only about content words this close to the best. None asks about all."
+    )
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.strength)
 
     def looks_ahead(self, state: StoryState) -> bool:
         return False
@@ -31,14 +41,14 @@ class PhotoScore:
         album, tokens = state.album, candidates.tokens.tolist()
         is_content = [bool(stem_of(state.table.pieces[token])) for token in tokens]
         asked = contenders(candidates.log_p + candidates.bonus, is_content, self.contest_margin)
-        if not (asked and self.strength) or album.embeddings is None:
+        if not asked or album.scorer is None or album.embeddings is None:
             return candidates
         # Decoded whole, since a candidate may finish a word or a character. Half a character is left out.
         start = state.sentences.rest_start if self.scorer_reads == "sentence" else 0
         texts = [state.text_after(tokens[at])[start:].replace("\ufffd", "").strip() for at in asked]
         cosines = text_cosines(album.scorer, texts, album.embeddings)
-        weights = photo_weights(state.photo, len(album), album.settings.sigma)
-        scores = log_photo_scores(cosines, weights, album.settings.aggregate, album.scale)
+        weights = photo_weights(state.photo, len(album), state.settings.sigma)
+        scores = log_photo_scores(cosines, weights, state.settings.aggregate, album.scale)
         if self.contest_margin is not None:  # The winner must lose nothing to those that were not asked.
             scores = scores - scores.max()
         log_q = candidates.log_q.index_put((torch.tensor(asked),), scores)

@@ -1,18 +1,18 @@
 """Keeping markup, quotes and line breaks out of a story."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from ..shaping import Bonus
+from pydantic import Field
+
 from ..state import StoryState
+from ..term import Bonus, BuiltInTerm
 
 _MARKUP = r"[*#_|{}~^=@\\/()\"“”`\t\xa0]|\.\.|…|''|--|http|www"
 _STRAY = 20.0  # A cost, not a ban, so that some token is always left.
 
 
-@dataclass(frozen=True)
-class PlainProse:
-    plain_prose: bool = False
+class PlainProse(BuiltInTerm):
+    plain_prose: bool = Field(default=False, description="A high cost for markup, quotes and line breaks.")
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         if state.sentences_left is None:

@@ -1,22 +1,25 @@
 """A cost for saying again what the story, or a worked example, has said."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 
-from ..shaping import Bonus
+from pydantic import Field
+
+from ...models.tokens import END_MARK
 from ..state import StoryState
-from ..tokens import END_MARK
+from ..step_settings import Weight
+from ..term import Bonus, BuiltInTerm
 
 _RECENT_TOKENS = 100
 _TRIPLE = 4.0  # times the cost of any other repeat
 
 
-@dataclass(frozen=True)
-class Repeats:
+class Repeats(BuiltInTerm):
     """For each earlier use of a content word, a sentence's first word, a pair of tokens or a triple."""
 
-    repeat_penalty: float = 0.0
+    repeat_penalty: Weight = Field(
+        default=0.0, description="The cost of a word or a run of tokens that the story has used."
+    )
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         table, cost = state.table, -self.repeat_penalty

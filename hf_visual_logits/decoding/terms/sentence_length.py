@@ -1,22 +1,23 @@
 """Sentences that are neither stubs nor endless."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from ...data.sentences import count_words, find_sentences
-from ..shaping import Bonus
+from pydantic import Field
+
+from ...models.tokens import END_MARK
+from ...text.sentences import count_words, find_sentences
 from ..state import StoryState
-from ..tokens import END_MARK
+from ..step_settings import Count
+from ..term import Bonus, BuiltInTerm
 
 _TOO_SHORT = 6.0  # A model that is sure of its full stop can pay this. More would push it past its grammar.
 
 
-@dataclass(frozen=True)
-class SentenceLength:
+class SentenceLength(BuiltInTerm):
     """Ending costs while a sentence is short. Once it is long, each word makes the end a nat likelier."""
 
-    min_sentence_words: int = 1
-    long_sentence_words: int | None = None
+    min_sentence_words: Count = Field(default=1, description="A shorter sentence ends only as a last resort.")
+    long_sentence_words: Count | None = Field(default=None, description="Past this, each word makes the end likelier.")
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         if state.sentences_left is None:

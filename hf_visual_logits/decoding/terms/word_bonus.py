@@ -1,15 +1,16 @@
 """A bonus for the words that stand out in the current photo, where the prompt does not hold the scenes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
-from ...data.sentences import count_words
+from ...text.sentences import count_words
 from ..photo_words import PhotoWords
-from ..shaping import Bonus
 from ..state import StoryState
+from ..step_settings import Weight
+from ..term import Bonus, BuiltInTerm
 
 _RECENT_WORDS = 40
 _PATIENCE = 8  # words, after which the pull towards a cue grows no further
@@ -19,14 +20,13 @@ _AFTER_ONE = 0.8  # what is left of the bonus after each word that a sentence ha
 _CARRY = 2.0  # A word that is begun should be finished.
 
 
-@dataclass(frozen=True)
-class WordValues:
+class WordValues(BuiltInTerm):
     """What each word of the lexicon would earn. The bonus and foresight both go by it."""
 
-    bonus: float = 0.0
-    cued_bonus: float = 0.0
-    cue_order: float = 0.0
-    urgency: float = 0.0
+    bonus: Weight = Field(default=0.0, description="The weight of the bonus for a photo's words.")
+    cued_bonus: Weight = Field(default=0.0, description="In place of `bonus` where the prompt holds the cues.")
+    cue_order: Weight = Field(default=0.0, description="A bonus for this photo's cues, and a cost for later photos'.")
+    urgency: Weight = Field(default=0.0, description="Added to it with each word, until the sentence names something.")
 
     def values(self, state: StoryState, words: PhotoWords, length: int) -> tuple[Tensor, Tensor]:
         """Both [words]: how well each suits the photo, and its bonus after a sentence's first `length` words."""
@@ -41,8 +41,9 @@ class WordValues:
         return fit, bonus.clamp(max=_MOST_WHEN_CUED) if cued else bonus
 
 
-@dataclass(frozen=True)
 class WordBonus(WordValues):
+    stage = "photo_words"
+
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         if not (words := steering_words(state)):
             return
@@ -64,4 +65,4 @@ class WordBonus(WordValues):
 
 def steering_words(state: StoryState) -> PhotoWords | None:
     """Where the prompt holds the scenes, the model knows what to say, and no word is forced in."""
-    return None if state.prompt.holds == "scenes" else state.album.words
+    return None if state.prompt.holds == "scenes" else state.words

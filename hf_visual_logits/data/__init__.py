@@ -1,1 +1,0 @@
-"""Photos, albums, corpora and stories, as they are kept in files."""

@@ -1,0 +1,1 @@
+"""`Story`, its recorded steps, and every file format."""

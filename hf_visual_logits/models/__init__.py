@@ -1,0 +1,1 @@
+"""Language models: loading, tokens, precision, adapters and the Hub."""

@@ -1,0 +1,1 @@
+"""Image files, and libraries of them as their owners keep them."""

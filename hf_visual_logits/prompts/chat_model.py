@@ -1,0 +1,70 @@
+"""An instruction-tuned model, which is asked in a chat after some worked examples."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from transformers import PreTrainedTokenizerBase
+
+from ..models.tokens import adds_bos, is_mistrals, token_table
+from ..text.thinking import without_thinking
+from .format import Messages, Prompt, PromptFormat
+from .worked_examples import EXAMPLES, photos_show
+
+_CHATML_TURN_END = "<|im_end|>"
+
+
+class ChatModel(PromptFormat):
+    def suits(self, end_ids: Sequence[int]) -> bool:
+        tokenizer = self.tokenizer
+        if is_mistrals(tokenizer):  # It has no template, and only its name gives a base model's away.
+            return not re.search(r"-Base\b", tokenizer.name_or_path)
+        if _CHATML_TURN_END not in str(template := getattr(tokenizer, "chat_template", None)):
+            return bool(template)
+        # Qwen's base models have a chat template too, but do not stop where it ends a turn.
+        return tokenizer.convert_tokens_to_ids(_CHATML_TURN_END) in (*end_ids, tokenizer.eos_token_id)
+
+    def ask(self, prompt: Prompt) -> Prompt:
+        text, tokens = _rendered(self.tokenizer, _chat(prompt), prompt.brief.opening)
+        return replace(prompt, text=text, tokens=tokens)
+
+
+def _chat(prompt: Prompt) -> Messages:
+    brief, scenes, occasion = prompt.brief, prompt.scenes, prompt.occasion
+    chat = [dict(message) for message in brief.messages]
+    if chat and chat[-1]["role"] == "user":  # The task is the user's own, and need not be a story.
+        added = "\n\n".join(filter(None, (brief.instruction, photos_show(scenes, occasion) if any(scenes) else None)))
+        if isinstance(content := chat[-1]["content"], str):
+            chat[-1]["content"] = f"{content}\n\n{added}".rstrip()
+        elif added:
+            chat[-1]["content"] = [*content, {"type": "text", "text": added}]
+        return chat
+    for example in EXAMPLES if any(scenes) else ():
+        request = _request(example.scenes, example.occasion, len(example.scenes), example.instruction)
+        chat += [{"role": "user", "content": request}, {"role": "assistant", "content": example.story}]
+    leads_to = brief.following and f"Stop just before this sentence: {brief.following[1]}"
+    instruction = " ".join(filter(None, (brief.instruction, leads_to)))
+    sentences = len(scenes) * (brief.sentences_per_image or 0)
+    return [*chat, {"role": "user", "content": _request(scenes, occasion, sentences, instruction)}]
+
+
+def _request(scenes: Sequence[str], occasion: str | None, sentences: int, instruction: str | None) -> str:
+    length = f" in {sentences} short sentence{'s' * (sentences > 1)}" if sentences else ""
+    task = f"Tell the story of a day out{length}."
+    if any(scenes):
+        task = f"{photos_show(scenes, occasion)}\nTell their story{length}, in order."
+    return f"{instruction}\n{task}" if instruction else task
+
+
+def _rendered(tokenizer: PreTrainedTokenizerBase, chat: Messages, opening: str) -> tuple[str, tuple[int, ...]]:
+    """The text up to the answer's opening and, if the tokenizer could not read that text back, its tokens.
+
+    Both leave out a first token that the tokenizer adds by itself.
+    """
+    if is_mistrals(tokenizer):  # It takes "[INST]" in a text for six characters.
+        _, *tokens = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
+        tokens += tokenizer.encode(opening, add_special_tokens=False)
+        return token_table(tokenizer).text(tokenizer, tokens), tuple(tokens)
+    text = tokenizer.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, enable_thinking=False)
+    text = text.removeprefix(tokenizer.bos_token) if adds_bos(tokenizer) else text
+    return without_thinking(text, str(tokenizer.chat_template)) + opening, ()

@@ -1,0 +1,133 @@
+"""What is asked of a model, the prompt that asks it, and what each kind of model has to say for itself."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal
+
+from transformers import PreTrainedTokenizerBase
+
+from ..formats.profile import ModelProfile
+from ..models.tokens import spell, start_of_text
+from ..scoring.album import Album
+from ..scoring.scenes import Scene
+from ..text.written_forms import Names
+from .worked_examples import CAPTIONS, EXAMPLES, caption_task
+
+Messages = Sequence[Mapping[str, Any]]
+
+_NAME_LABELS = {"male": "Names", "female": "Names", "location": "Place", "organization": "With"}
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What is asked for, besides the photos."""
+
+    instruction: str | None = None
+    opening: str = ""
+    messages: Messages = ()
+    following: tuple[Scene, str] | None = None  # the scene and the sentence that come next, and stay as they are
+    told: str = ""  # the parts of the story that the prompt does not hold
+    sentences_per_image: int | None = 1
+    describes: bool = True  # Whether the prompt says anything of the photos.
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """A text for the model, with what the planner and the reader of the answer need to know of it."""
+
+    text: str
+    given: str = ""  # all that it says of this album, without the worked examples
+    holds: Literal["scenes", "cues"] | None = None  # what the model can be trusted to write from
+    album: Album | None = None
+    brief: Brief = Brief()
+    numbered: bool = False  # The answer has a numbered line for each sentence.
+    scenes: tuple[str, ...] = ()  # what it says of each photo
+    occasion: str | None = None
+    owners_words: tuple[str | None, ...] = ()  # the instruction, and then each photo's note
+    examples: Mapping[tuple[int, ...], list[int]] = field(default_factory=dict)  # what follows each pair of tokens
+    tokens: tuple[int, ...] = ()  # in place of the text, for a tokenizer that could not read it back
+
+    @property
+    def input(self) -> str | list[int]:
+        """For `tokenizer(...)` with its default options."""
+        return list(self.tokens) or self.text
+
+
+@dataclass(frozen=True)
+class PromptFormat(ABC):
+    """How one kind of model is asked for a story, a caption or a title, and how its answer is read."""
+
+    tokenizer: PreTrainedTokenizerBase
+    profile: ModelProfile | None = None
+    names: Names = field(default_factory=dict)
+
+    follows_instructions: ClassVar[bool] = True  # Such a model also heeds the scenes in its prompt.
+    takes_names: ClassVar[bool] = True
+    searches_with_beams: ClassVar[bool] = False
+
+    @abstractmethod
+    def suits(self, end_ids: Sequence[int]) -> bool:
+        """Whether the model, which stops at `end_ids`, is of this kind."""
+
+    @abstractmethod
+    def ask(self, prompt: Prompt) -> Prompt:
+        """The prompt with its text, which asks for what its other fields say."""
+
+    def brief(self, instruction: str | None, opening: str | None) -> Brief:
+        """The owner's words, and the names, as the model takes them."""
+        listed: dict[str, list[str]] = {}
+        for kind, names in self.names.items():
+            listed.setdefault(_NAME_LABELS[kind], []).extend([names] if isinstance(names, str) else names)
+        asked = [instruction, *(f"{label}: {', '.join(names)}." for label, names in listed.items())]
+        instruction = " ".join(filter(None, asked)) if self.follows_instructions else None
+        return Brief(instruction or None, " ".join((opening or "").split()))
+
+    def story(self, album: Album | None, brief: Brief) -> Prompt:
+        """For a whole story or, where the brief has the sentences around it, for one sentence."""
+        if (brief.messages or brief.instruction) and not self.follows_instructions:
+            raise ValueError("this model cannot follow instructions or chat messages; use an instruction-tuned one")
+        owners_words = (brief.instruction, *(album.notes if album else ()))
+        prompt = Prompt("", album=album, brief=brief, scenes=("",) * len(album or ()), owners_words=owners_words)
+        prompt = self.ask(self.described(album, prompt) if album and brief.describes else prompt)
+        given = (brief.instruction, prompt.occasion, *prompt.scenes, brief.opening, brief.told, said(brief.messages))
+        return replace(prompt, given="\n".join(filter(None, given)), examples=self._examples_in(prompt.text))
+
+    def described(self, album: Album, prompt: Prompt) -> Prompt:
+        """The prompt with what it is to say of the photos."""
+        prompt = replace(prompt, scenes=tuple(map(str, album.scenes)), occasion=album.occasion)
+        if self.follows_instructions and (album.has_scenes or any(prompt.scenes)):
+            return replace(prompt, holds="scenes" if album.has_scenes else "cues")
+        return prompt
+
+    def caption(self, photo: Album) -> Prompt | None:
+        """For one literal line. None if the model cannot write it from a scene."""
+        examples = "".join(f"{caption_task(scene)} {caption}\n\n" for scene, caption in CAPTIONS.items())
+        text = examples + caption_task(str(photo.scenes[0]))
+        return Prompt(start_of_text(self.tokenizer) + text, text, "scenes", photo)
+
+    def title(self, first_sentence: str) -> Prompt | None:
+        """None unless the model has learned to write titles."""
+        return None
+
+    def unwanted_tokens(self) -> list[int]:
+        return []
+
+    def in_prose(self, sentences: list[str], opening: str) -> list[str]:
+        """The model's sentences as the owner reads them."""
+        return sentences
+
+    def _examples_in(self, text: str) -> dict[tuple[int, ...], list[int]]:
+        following = defaultdict(list)
+        for ids in (spell(self.tokenizer, f" {example.story}") for example in EXAMPLES if example.story in text):
+            for at in range(2, len(ids)):
+                following[ids[at - 2 : at]].append(ids[at])
+        return dict(following)
+
+
+def said(messages: Messages) -> str:
+    """The words of a chat, but for the model's own."""
+    contents = [message["content"] for message in messages if message["role"] != "assistant"]
+    parts = [part for content in contents for part in ([{"text": content}] if isinstance(content, str) else content)]
+    return " ".join(part["text"] for part in parts if "text" in part)

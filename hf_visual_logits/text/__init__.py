@@ -1,0 +1,1 @@
+"""Sentences and words, and reading them from files."""
