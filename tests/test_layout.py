@@ -11,7 +11,7 @@ import hf_visual_logits
 
 PACKAGE = Path(hf_visual_logits.__file__).parent
 PARTS = ["cli", "studio", "training", "evaluation", "telling", "decoding", "prompts", "scoring", "models"]
-PARTS += ["report", "formats", "photos", "text"]
+PARTS += ["report", "formats", "photos", "text", "extras"]
 NOTEBOOK_VIEW = "formats.story", "report.storyboard"
 
 
@@ -45,7 +45,7 @@ def test_no_file_is_in_a_circle_of_imports(imports):
 
 
 def test_the_last_four_parts_and_the_commands_that_need_no_model_load_no_torch(imports):
-    light = [name for name in imports if name.partition(".")[0] in PARTS[-4:]]
+    light = [name for name in imports if name.partition(".")[0] in PARTS[-5:]]
     light += [other for command in ("cli.export", "cli.compare") for other in imports[command]]
     program = "".join(f"import {PACKAGE.name}.{name}\n" for name in light) + "import sys; print('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "False\n"

@@ -10,7 +10,13 @@ from .options import add_overwrite
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("story", type=Path, metavar="STORY.json", help="from tell --save")
-    add("--output", type=Path, required=True, metavar="FILE", help="ending in .html, .md or .pdf")
+    add(
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="its ending names the format, such as .html, .md or .pdf",
+    )
     add("--title", metavar="TEXT", help="in place of the story's own")
     add("--accept-changed-photos", action="store_true", help="print photos that have changed since the story was saved")
     add_overwrite(parser)

@@ -32,7 +32,8 @@ def run_job(args: argparse.Namespace, start: Callable[[Job], Iterator[Outcome]])
         job.check(asked_for(args))
         outcomes = start(job)
         if not job.is_main:
-            return int(any([outcome.error for outcome in outcomes]))  # noqa: C419 - all must be told
+            errors = [outcome.error for outcome in outcomes]  # This process tells its share as they are read.
+            return int(any(errors))
         _say_what_is_odd(job.albums, job.changed, job.edited)
         told, failed, done = {}, 0, len(job.kept) + len(job.edited)
         for album, story, row, error in tqdm(outcomes, total=len(job.albums), initial=done, unit="album"):

@@ -14,9 +14,8 @@ from ..models.defaults import DEFAULT_SCORER
 from ..scoring.reward import RewardModel
 from ..scoring.scorer import Scorer, as_scorer, photo_embeddings
 from . import wording
-from .grounding import CAVEAT, grounding
+from .grounding import CAVEAT, grounding, match
 from .intervals import FEWEST_ALBUMS, Measure, Summed, of_means
-from .match import match
 from .metric_names import METRICS, NEED_PHOTOS, NEED_REFERENCES, OVERLAP, metric_names
 from .scored_set import VIST_TEST_ALBUMS, ScoredSet, gather
 
@@ -139,14 +138,13 @@ def _measure(
 
 def _overlap(name: str, files: list[list[str]], scored: ScoredSet) -> Iterator[Measures]:
     from . import overlap  # They need the `eval` extra.
-    from . import overlap as meteor
 
     references = [list(map(overlap.scored_form, album.references)) for album in scored.albums]
     forms = [list(map(overlap.scored_form, stories)) for stories in files]
     if name != "meteor":
         yield from (getattr(overlap, name)(stories, references) for stories in forms)
-    elif meteor.has_java():
-        with meteor.Meteor() as java:
+    elif overlap.has_java():
+        with overlap.Meteor() as java:
             yield from (java.measure(stories, references) for stories in forms)
     else:
         scored.notes.append("METEOR is skipped: it needs Java, and there is no `java` on the PATH")

@@ -1,21 +1,29 @@
-"""Metrics from the photos themselves, which need no references."""
+"""Whether the photos mattered: how a story suits them, and whether it can be told from those of other albums."""
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from itertools import permutations
 from math import nan
 from random import Random
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
+from transformers import AutoModel, AutoTokenizer
 
 from ..formats.stories import ToldStory
+from ..models.hub import explaining_failure
+from ..models.placement import choose_device
 from ..scoring.scorer import Scorer, text_embeddings
-from .intervals import Measure, of_means
+from ..text.written_forms import to_vist_form
+from .intervals import Measure, of_means, of_share
 
 CAVEAT = "photo_score and photo_order flatter a method that was steered by the same scorer"
 
 _MOST_PHOTOS_IN_ALL_ORDERS = 6
 _SHUFFLES = 720
+MATCH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def grounding(stories: Sequence[ToldStory], photos: Sequence[Tensor], scorer: Scorer) -> dict[str, Measure]:
@@ -41,3 +49,30 @@ def _orders(photos: int) -> Tensor:
         return torch.tensor(list(permutations(range(photos))))
     random = Random(0)
     return torch.tensor([list(range(photos)), *(random.sample(range(photos), photos) for _ in range(_SHUFFLES))])
+
+
+def match(stories: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Measure]:
+    """The share of stories that are nearer to the mean of their own album's references than to any other's."""
+    albums = normalize(torch.stack([_embed(tuple(texts)).mean(0) for texts in references]), dim=-1)
+    cosines = torch.cat([_embed((story,)) for story in stories]) @ albums.T
+    own = cosines.diagonal().clone()
+    wins = own > cosines.fill_diagonal_(-1).amax(1)
+    return {"match": of_share([bool(won and story.strip()) for won, story in zip(wins, stories, strict=True)])}
+
+
+@lru_cache(8192)  # Files side by side share their references.
+@torch.no_grad()
+def _embed(texts: tuple[str, ...]) -> Tensor:
+    model, tokenizer = _encoder()
+    inputs = tokenizer(
+        list(map(to_vist_form, texts)), padding=True, truncation=True, max_length=256, return_tensors="pt"
+    )
+    hidden = model(**inputs.to(model.device)).last_hidden_state
+    return normalize((hidden * inputs.attention_mask[..., None]).sum(1), dim=-1).cpu()
+
+
+@cache
+def _encoder() -> tuple[Any, Any]:
+    with explaining_failure("model", MATCH_MODEL):
+        model = AutoModel.from_pretrained(MATCH_MODEL, dtype=torch.float32, device_map=choose_device())
+        return model, AutoTokenizer.from_pretrained(MATCH_MODEL)

@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+
+from ..extras import from_extra
+
+with from_extra("eval", "evaluation"):
+    from scipy import stats
 
 Floats = NDArray[np.float64]
 Formula = Callable[[Floats], Floats]  # [sets of albums, sums] -> [sets of albums]

@@ -13,14 +13,13 @@ from typing import Self
 
 import numpy as np
 
+from ..extras import from_extra
 from ..text.written_forms import to_vist_form
 from .intervals import Floats, Measure, Summed, of_means, of_sums
 
-try:
+with from_extra("eval", "scoring by BLEU, METEOR, ROUGE-L or CIDEr"):
     from pycocoevalcap.cider.cider import Cider
     from pycocoevalcap.rouge.rouge import Rouge
-except ImportError as error:
-    raise ImportError("BLEU, METEOR, ROUGE-L and CIDEr need pycocoevalcap: install the `eval` extra") from error
 
 References = Sequence[Sequence[str]]
 

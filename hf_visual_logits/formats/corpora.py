@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..extras import from_extra
 from ..text.files import fold_keys, numbered_lines, read_json, read_text
 from ..text.sentences import split_sentences
 from ..text.written_forms import bracket_placeholders, is_vist_form, join_marks
@@ -156,7 +157,8 @@ def _could_be_stories(lines: list[str], blocks: int) -> bool:
 
 
 def _dataset_rows(source: str) -> Rows:
-    from datasets import load_dataset  # Slow to import, and only these sources need it.
+    with from_extra("train", f"{source} is no text file, and reading it as a data set"):
+        from datasets import load_dataset
 
     try:
         if source.lower().endswith(".parquet"):

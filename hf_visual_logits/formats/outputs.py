@@ -9,9 +9,11 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -135,3 +137,18 @@ def write_whole(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error  # The draft's name would tell nobody anything.
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def staging(folder: Path, prefix: str = ".saving-", last: str = "") -> Iterator[Path]:
+    """An empty folder to write into. Only if the block ends well are its files moved into `folder`, `last` last."""
+    with TemporaryDirectory(prefix=prefix, dir=folder) as place:
+        yield (stage := Path(place))
+        for name in sorted(files_in(stage), key=lambda name: name == last):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (stage / name).replace(folder / name)
+
+
+def files_in(folder: Path) -> list[str]:
+    """With those of its subfolders, by their paths from it."""
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())

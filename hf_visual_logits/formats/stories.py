@@ -9,7 +9,7 @@ from typing import Any
 from ..text.files import fold_keys, read_json, read_texts, rows_by_id
 from ..text.sentences import split_sentences
 from .albums import AlbumRow
-from .annotations import is_coco, is_coco_results, is_vist, results_as_stories, vist_stories
+from .annotations import is_coco, is_coco_results, is_vist, read_rows, results_as_stories, vist_stories
 
 _KEY = "sequence_references"
 
@@ -85,7 +85,7 @@ def _from_row(row: dict[str, Any], where: str) -> ToldStory:
 
 def human_stories(path: Path, albums: Sequence[AlbumRow]) -> dict[str, Sequence[str]]:
     """By album's id, from the file that the albums were read from."""
-    rows = read_json(path)
+    rows = read_rows(path)
     if is_vist(rows) and not is_coco(rows):
         told = defaultdict(list)
         for story in vist_stories(rows[0][1], path):

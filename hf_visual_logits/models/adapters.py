@@ -16,13 +16,17 @@ from transformers.utils import ADAPTER_SAFE_WEIGHTS_NAME
 from .hub import model_file
 
 
-def load_adapter(model: PreTrainedModel, name: str, hub: dict[str, Any]) -> None:
-    """The adapter stays in memory, where its layers compute. The base may not fit there, so it stays offloaded."""
-    model.base_vocab_size = model.config.get_text_config().vocab_size
+def fit_embeddings(model: PreTrainedModel, name: str, hub: dict[str, Any]) -> None:
+    """Gives a base the room for its adapter's own embeddings, if that has any."""
     if rows := _saved_embeddings(model, name, hub):
         if is_offloaded(model):
             raise ValueError("this adapter has embeddings of its own, so it needs a device_map that offloads nothing")
         model.resize_token_embeddings(rows, mean_resizing=False)
+        model.stored_vocab_size = None
+
+
+def load_adapter(model: PreTrainedModel, name: str, hub: dict[str, Any]) -> None:
+    """The adapter stays in memory, where its layers compute. The base may not fit there, so it stays offloaded."""
     if not is_offloaded(model):
         model.load_adapter(name, adapter_kwargs=hub)
     else:
@@ -67,11 +71,14 @@ def _upper_projections(model: PreTrainedModel, layers: int) -> dict[str, list[st
     return {"target_modules": sorted(projections), "layers_to_transform": list(range(depth - layers, depth))}
 
 
-def _active_adapter(model: PreTrainedModel) -> tuple[str, Any] | None:
-    """Its name and its config, or None for a model without adapters."""
-    if not (layers := [module for module in model.modules() if isinstance(module, BaseTunerLayer)]):
-        return None
-    active = sorted({name for layer in layers if not layer.disable_adapters for name in layer.active_adapters})
+def _adapted_layers(model: PreTrainedModel) -> list[BaseTunerLayer]:
+    return [module for module in model.modules() if isinstance(module, BaseTunerLayer)]
+
+
+def _active_adapter(model: PreTrainedModel) -> tuple[str, Any]:
+    """Its name and its config."""
+    enabled = (layer for layer in _adapted_layers(model) if not layer.disable_adapters)
+    active = sorted({name for layer in enabled for name in layer.active_adapters})
     if len(active) != 1:
         raise ValueError(f"a model with adapters can be saved with one of them active, not with {len(active)}")
     return active[0], model.peft_config[active[0]]
@@ -83,9 +90,16 @@ def _base_of(config: Any) -> str:
     return str(config.base_model_name_or_path)
 
 
-def _is_resized(model: PreTrainedModel, config: Any) -> bool:
-    """Whether tokens were added, whose embeddings the base lacks. Our loader leaves the base's size on a model."""
-    if not (size := getattr(model, "base_vocab_size", None)):
+def has_own_embeddings(model: PreTrainedModel) -> bool:
+    """Whether an adapted model's embeddings are not its base's, as when tokens were added.
+
+    Our loader leaves the base's size on a model, or None once an adapter has replaced its embeddings. Only of another's
+    model must the base be looked up.
+    """
+    if hasattr(model, "stored_vocab_size"):
+        size = model.stored_vocab_size
+    else:
+        _, config = _active_adapter(model)
         size = AutoConfig.from_pretrained(_base_of(config), revision=config.revision).get_text_config().vocab_size
     return bool(model.config.get_text_config().vocab_size != size)
 
@@ -96,15 +110,15 @@ def save_adapter(
     """The active adapter, naming `base`. It keeps its own weights when it is merged, so merging changes nothing here.
 
     `weights` are the whole model's, where it holds only this process's shards.
+
+    PEFT's `save_pretrained` adds a model card, and that of transformers asks the Hub about the base. Each also saves
+    only the adapters that it added itself. So the weights and the config come from PEFT, and are written here.
     """
-    found = _active_adapter(model)
-    assert found
-    name, config = found
-    resized = _is_resized(model, config)
+    name, config = _active_adapter(model)
     if weights is None:
         inner = model.get_base_model() if isinstance(model, PeftModel) else model
         weights = inner.state_dict(prefix="base_model.model.")
-    weights = get_peft_model_state_dict(model, weights, name, save_embedding_layers=resized)
+    weights = get_peft_model_state_dict(model, weights, name, save_embedding_layers=has_own_embeddings(model))
     # Tied embeddings share their memory, which safetensors refuses.
     own = {key: (weight.half() if half else weight).contiguous().clone() for key, weight in weights.items()}
     save_file(own, folder / ADAPTER_SAFE_WEIGHTS_NAME, metadata={"format": "pt"})
@@ -115,4 +129,4 @@ def save_adapter(
 
 def adapters_base(model: PreTrainedModel) -> str | None:
     """The name of the model under the active adapter, or None for a model without adapters."""
-    return _base_of(found[1]) if (found := _active_adapter(model)) else None
+    return _base_of(_active_adapter(model)[1]) if _adapted_layers(model) else None

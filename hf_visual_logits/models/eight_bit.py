@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from safetensors import safe_open
-from scipy.linalg import hadamard
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
@@ -51,7 +50,7 @@ class EightBitLinear(nn.Module):
 
         super().__init__()
         size = math.gcd(weight.shape[1], _MIXED_CHANNELS)
-        self._rotation = torch.tensor(hadamard(size), dtype=torch.float32) / math.sqrt(size)
+        self._rotation = _hadamard(size) / math.sqrt(size)
         self._scales = torch.empty(len(weight), 1)
         self._bias = None if bias is None else bias.detach().float()
         # The kernel rounds a batch to the range that it finds. With this row in it, no row depends on another.
@@ -89,6 +88,11 @@ class EightBitLinear(nn.Module):
         rotated = (rows.float().reshape(-1, len(self._rotation)) @ self._rotation).view(rows.shape)
         scales = rotated.abs().amax(-1, keepdim=True).clamp_min(torch.finfo(torch.float32).tiny)
         return rotated.div_(scales), scales
+
+
+def _hadamard(size: int) -> Tensor:
+    """Sylvester's matrix of ones and minus ones, for a power of two."""
+    return torch.kron(torch.tensor([[1.0, 1], [1, -1]]), _hadamard(size // 2)) if size > 1 else torch.ones(1, 1)
 
 
 class _Product(torch.autograd.Function):

@@ -18,6 +18,14 @@ from huggingface_hub.errors import (
 
 from ..formats.profile import PROFILE_NAME, ModelProfile
 
+# Left over from another model, any of these would change what is loaded from a folder.
+MODEL_FILES = (
+    *("config.json", "generation_config.json", PROFILE_NAME),
+    *("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json"),
+    *("adapter_config.json", "adapter_model.safetensors"),
+    *("tokenizer_config.json", "tokenizer.json", "chat_template.jinja", "special_tokens_map.json", "added_tokens.json"),
+)
+
 _LOG_IN = "log in with `hf auth login` or pass `token=`"
 
 

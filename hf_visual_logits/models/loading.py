@@ -22,7 +22,7 @@ from transformers import (
 from transformers.utils import SAFE_WEIGHTS_NAME, find_adapter_config_file, has_file
 
 from ..formats.profile import ModelProfile
-from .adapters import is_offloaded, load_adapter
+from .adapters import fit_embeddings, has_own_embeddings, is_offloaded, load_adapter
 from .defaults import DEFAULT_MODEL, LARGE_WRITER, SMALL_WRITER
 from .eight_bit import has_eight_bit, to_eight_bit
 from .hub import HubOptions, explaining_failure, find_profile, load_profile, model_file
@@ -33,12 +33,14 @@ _ONLY_WITH_VISION = {"mistral3"}
 _WRITERS = Path(__file__).with_name("writers")
 BUNDLED_WRITERS = {LARGE_WRITER: _WRITERS / "large", SMALL_WRITER: _WRITERS / "small"}
 
-
 logger = logging.getLogger(__name__)
 
 
-def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[Any, Any]:
-    """The model and its tokenizer. `options` go to the model's `from_pretrained`, and the Hub's to every download."""
+def load_language_model(name: str | os.PathLike[str], *, with_adapter: bool = True, **options: Any) -> tuple[Any, Any]:
+    """The model and its tokenizer. `options` go to the model's `from_pretrained`, and the Hub's to every download.
+
+    Without `with_adapter`, an adapter's name gives its base, ready for PEFT to load the adapter into.
+    """
     name = str(name)
     hub = {key: options.pop(key) for key in HubOptions.__annotations__ if key in options}
     with explaining_failure("model", name):
@@ -53,10 +55,14 @@ def load_language_model(name: str | os.PathLike[str], **options: Any) -> tuple[A
         loader = AutoModelForImageTextToText if config.model_type in _ONLY_WITH_VISION else AutoModelForCausalLM
         dtype = safe_dtype(options.pop("dtype", "auto"), config.model_type)
         model = loader.from_pretrained(base, dtype=dtype, **base_hub, **options)
+        model.stored_vocab_size = model.config.get_text_config().vocab_size
         if adapter:
-            load_adapter(model, name, hub)
+            fit_embeddings(model, name, hub)
+            if with_adapter:
+                load_adapter(model, name, hub)
         elif is_offloaded(model) and getattr(model, "peft_config", None):  # It came with the model, and was lost.
             model.delete_adapter(model.active_adapters())
+            fit_embeddings(model, name, hub)
             load_adapter(model, name, hub)
         return model, tokenizer
 
@@ -124,7 +130,7 @@ def load_teller_model(source: str, device: Device, dtype: DType, device_map: Any
     model.storyteller_profile = profile
     is_plain = not getattr(model, "is_quantized", False) and not is_offloaded(model)
     # The 8-bit weights are made from the base's file, which lacks the embeddings of added tokens.
-    if writers_base and rounds and is_plain and model.base_vocab_size == model.config.get_text_config().vocab_size:
+    if writers_base and rounds and is_plain and not has_own_embeddings(model):
         to_eight_bit(model, model_file(writers_base[0], SAFE_WEIGHTS_NAME, **writers_base[1]))
     elif writers_base and is_plain:
         for module in model.modules():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..models.tokens import start_of_text
 from .format import Prompt, PromptFormat
-from .worked_examples import EXAMPLES, photos_show
+from .wording import EXAMPLES, photos_show
 
 
 class BaseModelFormat(PromptFormat):

@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 from ..models.tokens import adds_bos, is_mistrals, token_table
 from ..text.thinking import without_thinking
 from .format import Messages, Prompt, PromptFormat
-from .worked_examples import EXAMPLES, photos_show
+from .wording import EXAMPLES, photos_show
 
 _CHATML_TURN_END = "<|im_end|>"
 

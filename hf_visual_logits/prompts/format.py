@@ -13,7 +13,7 @@ from ..models.tokens import spell, start_of_text
 from ..scoring.album import Album
 from ..scoring.scenes import Scene
 from ..text.written_forms import Names
-from .worked_examples import CAPTIONS, EXAMPLES, caption_task
+from .wording import CAPTIONS, EXAMPLES, caption_task
 
 Messages = Sequence[Mapping[str, Any]]
 

@@ -15,7 +15,7 @@ from ..models.tokens import start_of_text
 from ..text.prefixes import shared_length
 from ..text.sentences import split_sentences
 from .format import Prompt, PromptFormat, said
-from .worked_examples import caption_task, numbered, on_one_line
+from .wording import caption_task, numbered, on_one_line
 
 NOTE_MARK = "Note: "
 _RETOLD, _TITLED = 0.08, 0.12

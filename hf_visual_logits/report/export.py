@@ -36,4 +36,9 @@ def _write_page(book: Book, output: Output) -> None:
     output.write_page(render("book.html", book=book, data_url=data_url))
 
 
-_WRITERS: dict[str, Callable[[Book, Output], None]] = {".html": _write_page, ".md": write_markdown, ".pdf": write_pdf}
+# A new export needs only its place here.
+_WRITERS: dict[str, Callable[[Book, Output], None]] = {
+    ".html": _write_page,
+    ".md": write_markdown,
+    ".pdf": write_pdf,
+}

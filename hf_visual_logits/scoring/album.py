@@ -97,6 +97,8 @@ class Album:
     @classmethod
     def of_scenes(cls, scenes: Sequence[str], occasion: str | None = None, notes: Notes | None = None) -> Self:
         """An album that is known only from words, as that of a saved story is."""
+        if isinstance(scenes, str) or not scenes or not all(isinstance(scene, str) for scene in scenes):
+            raise ValueError("scenes must be a list with a text for each photo")
         noted = zip(_noted(notes, len(scenes)), scenes, strict=True)
         given = tuple(note or Scene(text=scene) for note, scene in noted)
         return cls((None,) * len(scenes), given, given_occasion=occasion)
@@ -105,6 +107,8 @@ class Album:
         return len(self.photos)
 
     def __getitem__(self, part: slice) -> "Album":
+        if not isinstance(part, slice):
+            raise TypeError("an Album takes a slice; for one photo, use its `photos` or its `scenes`")
         embeddings = None if self.embeddings is None else self.embeddings[part]
         return replace(self, photos=self.photos[part], given=self.given[part], embeddings=embeddings)
 
@@ -176,15 +180,20 @@ def read_photos(
         captioner: An image-to-text model's name, or a function from images to texts, as the source of scenes.
         **reading: The settings `vocabulary`, `lexicon`, `exclude_words` and `logit_scale`.
     """
-    album = photos if isinstance(photos, Album) else Album(each := tuple(photos_of(photos)), (None,) * len(each))
+    album = photos
+    if not isinstance(album, Album):
+        listed = tuple(photos_of(photos))
+        album = Album(listed, given=(None,) * len(listed))
     given = [note or scene for note, scene in zip(_noted(notes, len(album)), album.given, strict=True)]
     options = Reading.of({**dict(album.reading), **reading})
     if album is not photos:
         options.check_word_lists()
         loaded = as_scorer(scorer or DEFAULT_SCORER)
         album = replace(album, scorer=loaded, embeddings=photo_embeddings(loaded, album.photos))
-    elif scorer and album.scorer and (name := str(getattr(scorer, "name", scorer))) != album.scorer.name:
-        raise ValueError(f"this album was read by {album.scorer.name}, but the scorer is {name}")
+    elif scorer and album.scorer:
+        name = scorer.name if isinstance(scorer, Scorer) else str(scorer)
+        if name != album.scorer.name:
+            raise ValueError(f"this album was read by {album.scorer.name}, but the scorer is {name}")
     if captioner and (waiting := [at for at, scene in enumerate(given) if not scene]):
         texts = photo_captions(as_captioner(captioner), [album.photos[at] for at in waiting])
         for at, text in zip(waiting, texts, strict=True):

@@ -10,7 +10,6 @@ from .scorer import Scorer
 Built = TypeVar("Built")
 
 _MOST_KEPT = 8
-Value = TypeVar("Value")
 
 
 @dataclass
@@ -38,13 +37,13 @@ class PerScorer(Generic[Built]):
             return slot.built
 
 
-class lazy(Generic[Value]):
+class lazy(Generic[Built]):
     """In Python 3.11, `functools.cached_property` holds one lock for all objects, so a slow one stalls every thread."""
 
-    def __init__(self, work_out: Callable[[Any], Value]) -> None:
+    def __init__(self, work_out: Callable[[Any], Built]) -> None:
         self._work_out = work_out
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Value:
+    def __get__(self, instance: Any, owner: type | None = None) -> Built:
         if instance is None:  # as `help()` asks
             raise AttributeError(self._work_out.__name__)
         value = vars(instance)[self._work_out.__name__] = self._work_out(instance)

@@ -10,6 +10,7 @@ import transformers
 from PIL import Image
 from torch import Tensor
 
+from ..extras import from_extra
 from ..models.hub import HubOptions
 from ..models.placement import safe_dtype
 from ..text.sentences import find_sentences
@@ -29,6 +30,9 @@ class TransformersCaptioner:
         config = transformers.AutoConfig.from_pretrained(name, **hub)
         if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
             raise ValueError(f"it is a {config.model_type} model, not an image-to-text one")
+        if config.model_type == "smolvlm":
+            with from_extra("captioner", "SmolVLM"):
+                import num2words  # noqa: F401 (for its processor)
         self.name = name
         self._processor = transformers.AutoProcessor.from_pretrained(name, **hub)
         if isinstance(self._processor, transformers.ProcessorMixin):

@@ -16,6 +16,7 @@ _CLIPS = ("clip", "metaclip_2")  # A causal text tower, between a start token an
 _SIGLIPS = ("siglip", "siglip2")  # SigLIP 2 has the first type at a fixed size, and the second with NaFlex.
 _CLIP_TEXTS_PER_PASS = 64
 _SIGLIP_TEXTS_PER_PASS = 16
+
 Tokens = tuple[int, ...]
 
 

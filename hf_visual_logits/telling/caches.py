@@ -64,10 +64,8 @@ class RoomyLayer(DynamicLayer):
         start, states = self.get_seq_length(), (key_states, value_states)
         end = start + key_states.shape[2]
         if not self._stores or end > self._stores[0].shape[2]:
-            old, self._stores = (
-                self._stores,
-                [new.new_empty(*new.shape[:2], end + _ROOM, new.shape[3]) for new in states],
-            )
+            old = self._stores
+            self._stores = [new.new_empty(*new.shape[:2], end + _ROOM, new.shape[3]) for new in states]
             for store, kept in zip(self._stores, old, strict=False):
                 store[:, :, :start] = kept[:, :, :start]
         for store, new in zip(self._stores, states, strict=True):

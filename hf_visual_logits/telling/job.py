@@ -88,6 +88,8 @@ class Job:
         `options` are those of `tell` or, with `reward` and `best_of`, of `tell_best`. An album's own come first.
         """
         reward, best_of = options.pop("reward", None), options.pop("best_of", None)
+        if (reward is None) != (best_of is None):
+            raise ValueError("give reward and best_of together")
         if reward:
             options["seed"] = options.get("seed") or 0
         one = partial(teller.tell_best, reward=reward, best_of=best_of) if reward else teller.tell
@@ -99,7 +101,8 @@ class Job:
             own: dict[str, Any] = {name: [(options | album.options).get(name) for album in batch] for name in names}
             return teller.tell_many([a.images for a in batch], record=record, batch_size=len(batch), **options | own)
 
-        return self._run(told, teller.made_with(**options) | (reward.record(best_of) if reward else {}), batch_size)
+        recorded = {name: value for name, value in options.items() if name not in ("notes", "title")}
+        return self._run(told, teller.made_with(**recorded) | (reward.record(best_of) if reward else {}), batch_size)
 
     def caption(self, teller: Storyteller, *, batch_size: int = 1) -> Iterator[Outcome]:
         def told(batch: list[AlbumRow]) -> list[Story]:
@@ -115,6 +118,8 @@ class Job:
     def _run(self, tell: Callable[[list[AlbumRow]], list[Story]], made_with: Row, batch_size: int) -> Iterator[Outcome]:
         if self.is_main and not self._log:
             raise ValueError("a Job works inside its `with` block")
+        if batch_size < 1:
+            raise ValueError(f"batch_size must be at least 1, not {batch_size}")
         earlier = self._log.resume(made_with) if self._log and not self._overwrite else {}
         known = {album.id: album for album in self.albums if album.id in earlier}
         self.kept = {id: earlier[id] for id, album in known.items() if _is_current(earlier[id], album)}

@@ -26,7 +26,7 @@ def retell(story: Story, index: int, note: str | None, writers: Iterable[Writer]
     if not (story.scenes or album.notes[-1]):  # as `paper` tells
         if any(story.photos[at] is None for at in photos[: len(album)]):
             raise ValueError("this story has neither scenes nor photos, so retelling needs a note")
-        album = read([story.photos[at] for at in photos[: len(album)]], notes=album.notes)
+        album = read([story.photos[at] for at in photos[: len(album)]], album.notes)
 
     told = " ".join(texts[:index] + texts[index + 1 :])
     for writer in writers:

@@ -12,9 +12,9 @@ from typing import Any
 import huggingface_hub
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..formats.outputs import file_digest, is_unedited, refusal
-from ..formats.profile import PROFILE_NAME
+from ..formats.outputs import file_digest, files_in, is_unedited, refusal, staging
 from ..models.adapters import adapters_base, save_adapter
+from ..models.hub import MODEL_FILES
 from ..models.loading import profile_of
 from .saved_setup import SETUP_NAME, WRITER, Setup, lasting_name, local_folder, public_name, read_setup
 
@@ -35,20 +35,6 @@ print(Storyteller.from_pretrained("{repository}").tell("holiday/"))
 """
 
 logger = logging.getLogger(__name__)
-# Left over from another model, any of these would change what is loaded, so a save must remove them.
-_MODEL_FILES = (
-    "config.json",
-    "generation_config.json",
-    "model.safetensors",
-    "model.safetensors.index.json",
-    "model-*-of-*.safetensors",
-    "adapter_config.json",
-    "adapter_model.safetensors",
-    "added_tokens.json",
-    "special_tokens_map.json",
-    "chat_template.jinja",
-    PROFILE_NAME,
-)
 
 
 @dataclass(frozen=True)
@@ -70,12 +56,9 @@ class Bundle:
         there = [
             path.relative_to(folder).as_posix() for path in (*folder.glob("*"), *folder.glob("*/*")) if path.is_file()
         ]
-        with TemporaryDirectory(prefix=".saving-", dir=folder) as staging:
-            files = self._write(Path(staging), lasting_name)
-            stale = Destination(str(folder), there, folder.joinpath, {}).make_way(Path(staging), overwrite)
-            for name in (*files, SETUP_NAME):
-                (folder / name).parent.mkdir(exist_ok=True)
-                (Path(staging) / name).replace(folder / name)
+        with staging(folder, last=SETUP_NAME) as stage:
+            self._write(stage, lasting_name)
+            stale = Destination(str(folder), there, folder.joinpath, {}).make_way(stage, overwrite)
         for name in stale:
             (folder / name).unlink()
 
@@ -84,8 +67,8 @@ class Bundle:
     ) -> Any:
         """One commit, which also removes an earlier save's files. A model card that is there stays."""
         api, revision = huggingface_hub.HfApi(token=token), commit["revision"]
-        with TemporaryDirectory() as staging, TemporaryDirectory() as downloads:
-            self._write(Path(staging), lambda name: public_name(lasting_name(name)))
+        with TemporaryDirectory() as stage, TemporaryDirectory() as downloads:
+            self._write(Path(stage), lambda name: public_name(lasting_name(name)))
             repository = api.create_repo(repository, private=private, exist_ok=True).repo_id
             is_new = bool(revision) and not api.revision_exists(repository, revision)
             info: Any = api.repo_info(repository, revision=None if is_new else revision, files_metadata=True)
@@ -99,7 +82,7 @@ class Bundle:
                 files,
                 lambda name: Path(api.hf_hub_download(repository, name, revision=info.sha, cache_dir=downloads)),
                 {name: file.lfs.sha256 for name, file in files.items() if file.lfs},
-            ).make_way(Path(staging), overwrite)
+            ).make_way(Path(stage), overwrite)
 
             for name in filter(local_folder, self._named()):
                 logger.warning(
@@ -110,16 +93,16 @@ class Bundle:
             if is_new and not commit["create_pr"]:
                 api.create_branch(repository, branch=revision, exist_ok=True)
             if "README.md" not in files:
-                (Path(staging) / "README.md").write_text(_MODEL_CARD.format(repository=repository), "utf-8")
+                (Path(stage) / "README.md").write_text(_MODEL_CARD.format(repository=repository), "utf-8")
             commit |= {"delete_patterns": list(map(glob.escape, stale)), "parent_commit": info.sha}
-            return api.upload_folder(repo_id=repository, folder_path=staging, **commit)
+            return api.upload_folder(repo_id=repository, folder_path=stage, **commit)
 
     def _named(self) -> list[str]:
         """The models that are named in the files, and not saved."""
         return list(filter(None, (self.setup.scorer, self.setup.captioner, adapters_base(self.model))))
 
-    def _write(self, folder: Path, name_for: Callable[[str], str]) -> list[str]:
-        """Fills an empty folder, and gives the names of the files beside the setup."""
+    def _write(self, folder: Path, name_for: Callable[[str], str]) -> None:
+        """Fills an empty folder."""
         if base := adapters_base(self.model):
             save_adapter(self.model, folder, name_for(base))
         else:
@@ -129,7 +112,7 @@ class Bundle:
             profile.save(folder)
         for name, text in self.texts.items():
             (folder / name).write_text(text, "utf-8")
-        files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        files = files_in(folder)
         replace(
             self.setup,
             scorer=name_for(self.setup.scorer),
@@ -137,7 +120,6 @@ class Bundle:
             files=tuple(name for name in files if "/" not in name),
             digests={name: file_digest(folder / name) for name in files},
         ).save(folder)
-        return files
 
 
 @dataclass(frozen=True)
@@ -175,4 +157,4 @@ class Destination:
 
 
 def _is_a_models(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in _MODEL_FILES)
+    return any(fnmatchcase(name, pattern) for pattern in MODEL_FILES)

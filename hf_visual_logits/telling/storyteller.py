@@ -223,7 +223,7 @@ class Storyteller:
         """The story that `reward` ranks first among those of `best_of` seeds. `options` are those of `tell`."""
         if best_of < 1:
             raise ValueError(f"best_of must be at least 1, not {best_of}")
-        album = read_photos(images, scorer=self.scorer, notes=options.get("notes"), captioner=self.captioner)
+        album = self._read(images, options.pop("notes", None))
         stories = [self.tell(album, seed=seed + offset, **options) for offset in range(best_of)]
         photos = album if reward.scorer == self.scorer.name else album.photos
         rewards = reward.score([story.text for story in stories], [photos] * best_of)
@@ -239,12 +239,14 @@ class Storyteller:
         """
         seeds = [seed, *(_RETELLINGS * (seed or 0) + more for more in range(1, _RETELLINGS))]
         writers = (self._writer(each, sentences_per_image=1) for each in seeds)
-        return retell(story, index, note, writers, partial(self._read, self.settings))
+        return retell(
+            story, index, note, writers, lambda photos, notes: self.settings.album_of(self._read(photos, notes))
+        )
 
     def caption(self, images: Any) -> list[str]:
         """One literal sentence for each photo, fit for alt text."""
         writer = self._writer(**CAPTIONING)
-        return captions(self._read(writer.settings, images), writer)
+        return captions(writer.settings.album_of(self._read(images)), writer)
 
     def made_with(
         self, instruction: str | None = None, opening: str | None = None, seed: int | None = None, **options: Any
@@ -261,12 +263,14 @@ class Storyteller:
         notes: Notes | None,
         title: str | None,
     ) -> Draft:
-        made_with = self._made_with(writer, instruction, opening)
-        brief = writer.settings.shaped(writer.format.brief(instruction, opening))
-        return Draft(self._read(writer.settings, images, notes), brief, made_with, " ".join((title or "").split()))
+        album = writer.settings.album_of(self._read(images, notes))
+        settings = writer.settings.model_copy(update=dict(album.reading))  # An `Album` may bring its own word lists.
+        made_with = self._made_with(replace(writer, settings=settings), instruction, opening)
+        brief = settings.shaped(writer.format.brief(instruction, opening))
+        return Draft(album, brief, made_with, " ".join((title or "").split()))
 
-    def _read(self, settings: Settings, images: Any, notes: Notes | None = None) -> Album:
-        return settings.album_of(images, scorer=self.scorer, notes=notes, captioner=self.captioner)
+    def _read(self, images: Any, notes: Notes | None = None) -> Album:
+        return read_photos(images, scorer=self.scorer, notes=notes, captioner=self.captioner)
 
     def _writer(self, seed: int | None = None, record: bool = False, **options: Any) -> LocalWriter:
         """Made anew for each call, since `model` and `tokenizer` may have been trained or replaced meanwhile."""

@@ -1,27 +1,78 @@
-"""From stories, albums or scenes to training and validation sets."""
+"""What a run learns from (stories, albums or scenes), and the training and validation sets made of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
-from math import ceil
+from pathlib import Path
 from random import Random
+from typing import Any
 
-from datasets import Dataset
 from transformers import PreTrainedTokenizerBase
 
-from ..formats.albums import AlbumRow
-from ..formats.corpora import sentences_of
-from ..formats.scene_corpus import SceneCaption, SceneStory
+from ..extras import from_extra
+from ..formats.albums import AlbumRow, is_albums_file, read_albums, with_whole_photos
+from ..formats.corpora import corpus_files, read_corpus, sentences_of
+from ..formats.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_scene_corpus, read_scene_corpus
 from ..prompts.scene_writer import Lesson, main_lesson, varied_lessons
 from ..scoring.lexicon import CUES_PER_PHOTO
 from ..text.prefixes import shared_length
 from ..text.sentences import count_words
 from ..text.written_forms import is_vist_form, join_marks, restore_case
+from .recipe import Recipe
 
+with from_extra("train", "the train command"):
+    from datasets import Dataset
+
+Material = list[Any]  # All lists of sentences, all albums, or all scene stories and captions.
 Story = list[str]
 
 _MOST_SENTENCES = 12
 _MOST_WORDS = 200
 _SHORTENED, _JOINED = 0.12, 0.06
+
+
+def read_material(corpora: list[str], recipe: Recipe, story_per: str | None) -> Material:
+    sources = [file for corpus in corpora for file in corpus_files(corpus)]
+    paths = list(map(Path, sources))
+    if not recipe.column and any(scenes := list(map(is_scene_corpus, paths))):
+        if recipe.objective != "contrastive" or recipe.words:
+            raise ValueError(
+                "a corpus of scenes is for the objective contrastive, without --words; "
+                "to train on its stories alone, name their --column"
+            )
+        if not all(scenes):
+            raise ValueError(f"{sources[scenes.index(False)]} has no scenes, so it cannot join a corpus that has")
+        return [entry for path in paths for entry in read_scene_corpus(path)]
+
+    if any(albums := list(map(is_albums_file, paths))):
+        if not all(albums) or recipe.objective == "contrastive":
+            raise ValueError("an albums file is for the objectives arel, gan, metric and mle, and mixes with no text")
+        return [with_whole_photos(album) for path in paths for album in read_albums(path) if album.references]
+
+    stories = [story for source in sources for story in read_corpus(source, recipe.column, story_per)]
+    fewest, most = recipe.words or (0, math.inf)
+    kept = [story for story in stories if fewest <= count_words(" ".join(story)) <= most]
+    if not kept:
+        raise ValueError(f"none of the {len(stories)} stories has {fewest} to {most} words")
+    return kept
+
+
+def has_corrections(material: Material) -> bool:
+    return any(isinstance(entry, CorrectedStory) for entry in material)
+
+
+def is_scenes(material: Material) -> bool:
+    return all(isinstance(entry, SceneStory | SceneCaption) for entry in material)
+
+
+def data_sets(material: Material, recipe: Recipe, tokenizer: PreTrainedTokenizerBase) -> tuple[Dataset, Dataset]:
+    """The training and validation sets."""
+    split = {"validation_size": recipe.validation_size, "seed": recipe.seed}
+    if all(isinstance(entry, AlbumRow) for entry in material):
+        return album_sets(material, **split)
+    if is_scenes(material):
+        return scene_sets(material, tokenizer, batch_size=recipe.batch_size, **split)
+    return story_sets(material, vary_length=recipe.cues, **split)
 
 
 def story_sets(
@@ -75,7 +126,7 @@ def _in_one_form(stories: Sequence[Story]) -> Sequence[Story]:
 def _pieces(story: Story) -> list[Story]:
     """A long story in even runs of sentences, so that all of it is learned and memory stays small."""
     pieces = max(len(story) / _MOST_SENTENCES, count_words(" ".join(story)) / _MOST_WORDS)
-    size = ceil(len(story) / ceil(pieces))
+    size = math.ceil(len(story) / math.ceil(pieces))
     return [story[at : at + size] for at in range(0, len(story), size)]
 
 

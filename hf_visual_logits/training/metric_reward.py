@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from ..evaluation import overlap
-from ..evaluation.overlap import Meteor
 
 
 class MetricReward:
@@ -15,7 +14,7 @@ class MetricReward:
         """CIDEr weighs words by how many albums use them, which one batch cannot show. `corpus` stands in."""
         self._background = [[overlap.scored_form(story)] for story in corpus] if metric == "cider" else []
         if metric == "meteor":
-            java = Meteor()
+            java = overlap.Meteor()
             weakref.finalize(self, java.__exit__)
         self._of_each = java.of_each if metric == "meteor" else getattr(overlap, f"{metric}_of_each")
 

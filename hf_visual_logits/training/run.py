@@ -3,12 +3,15 @@
 import hashlib
 import math
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list
 from transformers import set_seed
 
 from ..models.defaults import DEFAULT_SCORER
@@ -16,8 +19,7 @@ from ..models.placement import has_bfloat16
 from .arel import ARELTrainer
 from .contrastive import ContrastiveTrainer
 from .corrections import CorrectionTrainer
-from .material import Material, data_sets, has_corrections, is_scenes, read_material
-from .processes import on_main_process, training_device
+from .data_sets import Material, data_sets, has_corrections, is_scenes, read_material
 from .recipe import Recipe
 from .run_folder import RunFolder
 from .story_trainer import StoryTrainer
@@ -25,6 +27,7 @@ from .time_limit import TimeLimit
 from .trainable import save_trained, trainable_model
 
 _VALIDATED = ("self_similarity", "corrections_preferred")
+T = TypeVar("T")
 
 
 def train(
@@ -42,7 +45,7 @@ def train(
         raise ValueError(f"{output} holds the model to start from; write the new one to another folder")
     material = read_material(corpora, recipe, story_per)
     digest = hashlib.sha256(repr(material).encode()).hexdigest()[:16]
-    folder, device = RunFolder(output), training_device()
+    folder, device = RunFolder(output), _training_device()
 
     with ExitStack() as held:
         on_main_process(lambda: held.enter_context(folder.locked()))
@@ -127,3 +130,22 @@ def _validate(trainer: StoryTrainer) -> dict[str, float]:
         "perplexity": math.exp(metrics["eval_likelihood_loss"]),
         **{name: metrics[key] for name in _VALIDATED if (key := f"eval_{name}") in metrics},
     }
+
+
+def _training_device() -> torch.device:
+    """This process's device. The first call joins the other processes."""
+    return PartialState(cpu=not torch.accelerator.is_available()).device
+
+
+def on_main_process(action: Callable[[], T]) -> T:
+    """One process acts. All get its result or its error, so that none is left waiting for the others."""
+    result, error = None, None
+    if PartialState().is_main_process:
+        try:
+            result = action()
+        except (ValueError, OSError) as caught:
+            error = caught
+    result, shared_error = broadcast_object_list([result, error])
+    if error or shared_error:
+        raise error or shared_error
+    return result

@@ -11,21 +11,20 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..formats.outputs import write_whole
+from ..formats.outputs import files_in, staging, write_whole
 from ..formats.versions import check_version
+from ..models.hub import MODEL_FILES
 from ..text.files import read_json
 
 FORMAT_VERSION = 2  # Format 1 has no version and no list of files.
 
 _RECORD, _LOCK, _STAGE = "training_run.json", ".training_run.lock", ".training_run.saving"
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
-# What `from_pretrained` or Trainer would take for part of the new model.
-_MODEL_FILES = (
-    *("config.json", "generation_config.json", "storyteller.json", "reward/config.json", "reward/model.safetensors"),
-    *("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json", "pytorch_model*.bin*"),
-    *("adapter_config.json", "adapter_model.safetensors", "adapter_model.bin", "checkpoint-*/"),
-    *("tokenizer_config.json", "tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "merges.txt"),
-    *("chat_template.jinja", "special_tokens_map.json", "added_tokens.json"),
+# Setting a file aside loses nothing, so a run also clears away older formats, and what Trainer would take for its own.
+_IN_THE_WAY = (
+    *MODEL_FILES,
+    *("pytorch_model*.bin*", "adapter_model.bin", "tokenizer.model", "vocab.json", "vocab.txt", "merges.txt"),
+    *("reward/config.json", "reward/model.safetensors", "checkpoint-*/"),
 )
 
 
@@ -85,20 +84,14 @@ class RunFolder:
     @contextmanager
     def saving(self) -> Iterator[Path]:
         """An empty folder for the model. Its files are recorded as the run's own, and then moved into place."""
-        stage = self.path / _STAGE
-        shutil.rmtree(stage, ignore_errors=True)
-        stage.mkdir()
-        try:
+        for left_by_a_kill in self.path.glob(f"{_STAGE}*/"):
+            shutil.rmtree(left_by_a_kill)
+        with staging(self.path, _STAGE) as stage:
             yield stage
-            names = sorted(path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
+            names = files_in(stage)
             places = {*names, *(name.partition("/")[0] for name in names)}
             self._set_aside([self.path / name for name in places if (self.path / name).is_file()])
             self.note(files=names)
-            for name in names:
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                (stage / name).replace(self.path / name)
-        finally:
-            shutil.rmtree(stage)
 
     def note(self, **facts: Any) -> None:
         """Add to the run's record."""
@@ -131,7 +124,7 @@ class RunFolder:
         return sorted(steps, key=steps.__getitem__)
 
     def _model_files(self) -> list[Path]:
-        return sorted({path for pattern in _MODEL_FILES for path in self.path.glob(pattern)})
+        return sorted({path for pattern in _IN_THE_WAY for path in self.path.glob(pattern)})
 
     def _set_aside(self, paths: list[Path]) -> Path | None:
         if not paths:

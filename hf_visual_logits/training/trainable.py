@@ -8,7 +8,7 @@ from peft import PeftModel, get_peft_model_state_dict, set_peft_model_state_dict
 from torch import Tensor
 from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..models.adapters import save_adapter, with_lora
+from ..models.adapters import has_own_embeddings, save_adapter, with_lora
 from ..models.eight_bit import has_eight_bit, to_eight_bit
 from ..models.hub import explaining_failure
 from ..models.loading import base_of_adapter, load_language_model, source_of
@@ -30,6 +30,8 @@ def trainable_model(recipe: Recipe, device: torch.device) -> tuple[PreTrainedMod
     if not has_eight_bit(device):
         raise ValueError(f"--eight-bit needs a CPU with torch's 8-bit kernels, and this run is on {device}")
     model, tokenizer = _loaded(recipe, "auto")
+    if has_own_embeddings(model):  # The output layer is among them, and could not be saved once it is rounded.
+        raise ValueError(f"{recipe.model} has embeddings of its own, which --eight-bit would lose; leave that out")
     to_eight_bit(model)
     return model, tokenizer
 
@@ -45,19 +47,20 @@ def _adapter_to_go_on_with(recipe: Recipe) -> tuple[str, dict[str, Any]] | None:
 
 def _loaded(recipe: Recipe, dtype: DType) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     adapter = _adapter_to_go_on_with(recipe)
-    name, hub = adapter or (recipe.model, {})
+    source = source_of(recipe.model)
+    name, hub = adapter or (source, {})
     with explaining_failure("model", name):
         config = AutoConfig.from_pretrained(name, **hub)
     if getattr(config, "activation_function", None) == "gelu_new":
         config.activation_function = "gelu_pytorch_tanh"  # The same function, in one kernel instead of eight.
-    base, tokenizer = load_language_model(name, config=config, dtype=dtype, **hub)
+    base, tokenizer = load_language_model(source, with_adapter=False, config=config, dtype=dtype)
     for module in base.modules():
         if isinstance(module, torch.nn.Dropout) and not recipe.dropout:
             module.p = 0.0
     if recipe.freeze_embeddings:
         base.get_input_embeddings().requires_grad_(False)
     if adapter:
-        model = PeftModel.from_pretrained(base, source_of(recipe.model), is_trainable=True)
+        model = PeftModel.from_pretrained(base, source, is_trainable=True)
     else:
         model = with_lora(base, recipe.lora, recipe.lora_layers) if recipe.lora else base
     if recipe.gradient_checkpointing:
@@ -77,8 +80,9 @@ def save_trained(trainer: StoryTrainer, weights: dict[str, Tensor], recipe: Reci
         model.merge_and_unload().save_pretrained(folder)
     else:
         model.save_pretrained(folder, state_dict=weights)
-    if not recipe.adapter:
-        trainer.processing_class.save_pretrained(folder)
+    tokenizer = trainer.processing_class
+    if not recipe.adapter or tokenizer.name_or_path != model.name_or_path:  # An adapter may have come with its own.
+        tokenizer.save_pretrained(folder)
     trainer.card.save(folder)
     if reward := getattr(trainer, "reward_model", None):
         reward.save_pretrained(folder / SUBFOLDER)
@@ -87,10 +91,6 @@ def save_trained(trainer: StoryTrainer, weights: dict[str, Tensor], recipe: Reci
 def _on_a_whole_base(model: PeftModel, weights: dict[str, Tensor], recipe: Recipe) -> PeftModel:
     """The adapter on a new copy of the base, in float32. Merging in half precision would round much of it away."""
     whole, _ = _loaded(recipe, torch.float32)
-    set_peft_model_state_dict(whole, _adapter_weights(model, weights))
+    set_peft_model_state_dict(whole, get_peft_model_state_dict(model, weights, save_embedding_layers=False))
     whole.get_base_model().generation_config = model.generation_config  # Trainer has added the tokenizer's end token.
     return whole
-
-
-def _adapter_weights(model: PeftModel, weights: dict[str, Tensor]) -> dict[str, Any]:
-    return dict(get_peft_model_state_dict(model, weights, save_embedding_layers=False))

@@ -4,8 +4,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from hf_visual_logits import ContrastiveTrainer
+from hf_visual_logits import ContrastiveTrainer, Storyteller
 from hf_visual_logits.formats.profile import ModelProfile
+from hf_visual_logits.models import adapters
+from hf_visual_logits.models.adapters import with_lora
 from hf_visual_logits.models.hub import find_profile
 from hf_visual_logits.models.loading import load_language_model
 from tests import tiny
@@ -66,6 +68,30 @@ def test_corrections_teach_an_adapter_further_and_it_still_names_its_base(train,
     config = json.loads((tmp_path / "writer/adapter_config.json").read_text())
     assert config["base_model_name_or_path"] == str(tmp_path / "base")
     assert "keeps its rank" in train("--model", tmp_path / "first", "--lora", 4, output="other")[2]
+
+
+@pytest.mark.parametrize(("family", "more"), [("gptj", ["--adapter"]), ("gpt2", [])])  # untied embeddings, and tied
+def test_an_adapter_is_taught_further_with_its_added_tokens(train, clip_folder, tmp_path, family, more):
+    tokenizer = tiny.byte_tokenizer()
+    tiny.language_model(tokenizer, family).save_pretrained(tmp_path / family)
+    tokenizer.save_pretrained(tmp_path / family)
+    base, _ = load_language_model(tmp_path / family)
+    tokenizer.add_tokens(["Zanzibar"])
+    base.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    Storyteller(with_lora(base, 2, None), tokenizer, scorer=clip_folder).save_pretrained(tmp_path / "first")
+
+    status, _, err = train("--model", tmp_path / "first", "--steps", 1, *more)
+    assert status == 0, err
+    model, saved_tokenizer = load_language_model(tmp_path / "writer")
+    assert saved_tokenizer.tokenize("Zanzibar") == ["Zanzibar"]
+    for layer in ("get_input_embeddings", "get_output_embeddings"):
+        torch.testing.assert_close(getattr(model, layer)().weight, getattr(base, layer)().weight, atol=1e-3, rtol=0.01)
+    assert "embeddings of its own" in train("--model", tmp_path / "first", "--eight-bit", output="other")[2]
+
+
+def test_saving_a_trained_adapter_does_not_look_up_its_base(train, monkeypatch):
+    monkeypatch.setattr(adapters, "AutoConfig", None)
+    assert train("--steps", 1, "--lora", 2, "--adapter")[0] == 0
 
 
 @pytest.mark.parametrize("more", [[], ["--eight-bit"]])

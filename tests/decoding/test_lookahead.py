@@ -67,10 +67,13 @@ def test_all_candidates_of_all_rows_take_one_pass_where_the_family_allows(tokeni
     assert passes == [(1, 3), (1, 5), (2, 45), (2, 46), (2, 46)]  # The first two read the prompts.
 
 
-def test_flash_attention_is_given_no_4d_mask(tokenizer):
+@pytest.mark.parametrize("kernel", ["flash_attention_2", "a kernel of one's own"])
+def test_flash_attention_is_given_no_4d_mask(tokenizer, kernel):
     model = tiny.language_model(tokenizer, "llama")
-    assert longest_masked(model)
-    model.config._attn_implementation = "flash_attention_2"
+    for taking_one in ("eager", "sdpa"):
+        model.set_attn_implementation(taking_one)
+        assert longest_masked(model)
+    model.config._attn_implementation = kernel  # The public setter would refuse one that is not installed.
     assert not longest_masked(model)
 
 

@@ -67,6 +67,8 @@ def test_thinking_that_cannot_be_switched_off_is_neither_counted_nor_shown(speci
     assert story.text == "Then we ate." + " We ate." * 4 + " We ran." * 4
     assert f"Then {streamer.text}" == f"{story.text}<|end|>"
     assert all(story.text.startswith(draft) for draft in drafts)
+    assert drafts == sorted(drafts, key=len) and drafts[-1] == story.text
+    assert {" ".join(story.text.split()[:words]) for words in range(2, 20)} <= set(drafts)  # It grew word by word.
     assert "".join(step.text for step in story.sentences[0].steps) == " we ate."
 
 
@@ -104,7 +106,7 @@ def test_a_task_of_the_users_own_gets_the_scenes_and_nothing_else(scorer):
 @pytest.fixture(scope="module", params=["tekken", "SentencePiece"])
 def mistrals(request, tmp_path_factory):
     """Mistral's own tokenizer class, in each of its two kinds."""
-    pytest.importorskip("mistral_common")
+    pytest.importorskip("mistral_common", reason="it comes with the dev extra")
     from transformers import MistralCommonBackend
 
     if request.param == "SentencePiece":

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from hf_visual_logits.formats.albums import read_albums, read_references, with_whole_photos
-from hf_visual_logits.formats.stories import match_stories, read_stories
+from hf_visual_logits.formats.stories import human_stories, match_stories, read_stories
 from tests import tiny
 
 
@@ -145,6 +145,7 @@ def test_an_imagefolders_metadata_gives_albums_of_one_photo(tmp_path, name, text
         ("x/2.jpg", (tmp_path / "x/2.jpg",), ("C.", "D.")),
     ]
     assert read_references(tmp_path / name)[1].references == ("C.", "D.")
+    assert human_stories(tmp_path / name, read_albums(tmp_path / name))["1.jpg"] == ("A, b.",)
 
 
 def test_sentences_keep_their_photos_whatever_the_spaces_and_an_impossible_photo_is_ignored(tmp_path):

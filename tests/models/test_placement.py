@@ -18,5 +18,5 @@ def test_a_gpu_gets_the_half_precision_that_it_has(device, native_bfloat16, dtyp
     ("capabilities", "dtype"), [({"amx_bf16": True}, torch.bfloat16), ({"avx2": True}, torch.float32)]
 )
 def test_a_cpu_gets_bfloat16_only_where_it_is_native(capabilities, dtype, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities, raising=False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
     assert choose_dtype(None, torch.device("cpu")) == dtype

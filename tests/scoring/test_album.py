@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +44,25 @@ def test_an_album_keeps_its_scorer_phrases_and_notes_unless_others_are_given(mod
         VisualPlanner(album, model, tokenizer, scorer="another")
     with pytest.raises(ValueError, match="unknown setting 'strength'"):
         read_photos(album, strength=1)
+
+
+def test_a_story_records_the_word_lists_of_its_album(model, tokenizer, scorer, phrases):
+    teller, photos = Storyteller(model, tokenizer, scorer=scorer, **SHORT), tiny.album(1)
+    of_album = teller.tell(read_photos(photos, scorer=scorer, vocabulary=phrases))
+    assert of_album.made_with == teller.tell(photos, vocabulary=phrases).made_with != teller.made_with()
+
+
+def test_an_album_knows_its_scorer_by_its_folder(clip_folder):
+    album = read_photos(tiny.album(1), scorer=Path(clip_folder))
+    assert read_photos(album, scorer=Path(clip_folder)) is album
+
+
+def test_what_is_no_list_of_scenes_or_no_slice_is_refused():
+    for scenes in ("a pier", [], ["a pier", None]):
+        with pytest.raises(ValueError, match="a text for each photo"):
+            Album.of_scenes(scenes)
+    with pytest.raises(TypeError, match="takes a slice"):
+        list(Album.of_scenes(["a pier"]))
 
 
 def test_scenes_alone_can_be_told(model, tokenizer, scorer):

@@ -3,7 +3,7 @@
 import pytest
 
 from hf_visual_logits.models.tokens import left_padded
-from hf_visual_logits.telling import caches as roomy_cache
+from hf_visual_logits.telling import caches
 from hf_visual_logits.telling.generation import generate
 from tests import tiny
 
@@ -39,7 +39,7 @@ def test_a_prompt_of_one_token_and_a_cache_of_the_users_choice(prompts, options,
     "options", [{"num_beams": 1}, {"num_beams": 3}, {"num_beams": 1, "prompt_lookup_num_tokens": 3}]
 )
 def test_a_cache_that_runs_out_of_room_or_is_cut_back_loses_nothing(options, model, tokenizer, monkeypatch):
-    monkeypatch.setattr(roomy_cache, "_ROOM", 1)
+    monkeypatch.setattr(caches, "_ROOM", 1)
     prompts = [tiny.STORIES[0] * 2]
     assert search(model, tokenizer, prompts, **options) == plain_search(model, tokenizer, prompts, options["num_beams"])
 

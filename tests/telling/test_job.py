@@ -21,7 +21,11 @@ def test_a_job_goes_on_from_python_and_gives_a_bad_albums_error(model, tokenizer
 
     (tmp_path / "away.png").rename(tmp_path / "ocean.png")
     with Job(albums_file, output) as job:
-        assert [each.album.id for each in job.tell(teller, seed=1)] == ["b"] and list(job.kept) == ["a", "c"]
+        assert [each.album.id for each in job.tell(teller, seed=1, title="Ours")] == ["b"]
+        assert list(job.kept) == ["a", "c"]
+        for wrong, cause in (({"batch_size": 0}, "at least 1"), ({"best_of": 2}, "together")):
+            with pytest.raises(ValueError, match=cause):
+                job.tell(teller, seed=1, **wrong)
     assert [json.loads(line)["id"] for line in output.read_text().splitlines()] == ["a", "c", "b"]
     with pytest.raises(ValueError, match="`with` block"):
         job.tell(teller, seed=1)

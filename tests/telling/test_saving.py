@@ -15,7 +15,6 @@ import pytest
 import torch
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
 from peft import LoraConfig, get_peft_model
-from tests.scoring.test_hub import put_in_cache
 from transformers import AutoModelForCausalLM
 
 from hf_visual_logits import Settings, Storyteller
@@ -25,6 +24,7 @@ from hf_visual_logits.models import loading
 from hf_visual_logits.models.hub import find_profile, load_profile
 from hf_visual_logits.telling import storyteller
 from tests import tiny
+from tests.models.test_hub import put_in_cache
 from tests.telling.scripted import WRITER, colour_names
 
 IDS = torch.tensor([[5, 6, 7]])

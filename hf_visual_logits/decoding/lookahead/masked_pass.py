@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache, PreTrainedModel
+from transformers.masking_utils import create_causal_mask
 
 from ...models.loading import cache_argument
 from ...models.tokens import input_device
@@ -25,9 +26,11 @@ _TOKENS_BESIDE_CANDIDATES = 8
 def longest_masked(model: PreTrainedModel) -> int:
     """The longest sequence for which the mask is obeyed. It knows of no sliding window, so it must fit in one."""
     config = model.config
-    # FlashAttention takes no 4D mask, and transformers has no public name for the kernel in use.
-    kernel = config._attn_implementation
-    if config.model_type not in _TAKE_A_MASK or kernel not in ("eager", "sdpa") or getattr(config, "alibi", False):
+    if config.model_type not in _TAKE_A_MASK or getattr(config, "alibi", False):
+        return 0
+    # A kernel that takes no 4D mask, as FlashAttention does not, is given another kind for two tokens with padding.
+    mask = create_causal_mask(config, torch.zeros(1, 2, 1), torch.tensor([[0, 1]]), None)
+    if not isinstance(mask, Tensor) or mask.ndim != 4:
         return 0
     return getattr(config, "sliding_window", None) or sys.maxsize
 
@@ -48,6 +51,7 @@ class _Prefix:
 class MaskedPass:
     def __init__(self, model: PreTrainedModel) -> None:
         self._decoder, self._dtype, self._device = model.get_decoder(), model.dtype, input_device(model)
+        self.longest = longest_masked(model)
         self._cache_argument = cache_argument(self._decoder)
         self._known: dict[Tokens, _Prefix] = {}
 

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel
 from ...models.tokens import context_length
 from ..history import Tokens
 from .cache_copies import CacheCopies
-from .masked_pass import MaskedPass, longest_masked
+from .masked_pass import MaskedPass
 
 
 class Ahead(NamedTuple):
@@ -42,7 +42,7 @@ class Lookahead:
             raise ValueError("the lookahead cannot see a prompt-tuning adapter; use preset='fast'")
         texts = [text[1 - context_length(self._model) :] for text in texts]  # Candidates take one more position.
         masked, copies = self._passes = self._passes or (MaskedPass(self._model), CacheCopies(self._model))
-        run = masked if max(len(texts[row]) for row in rows) < longest_masked(self._model) else copies
+        run = masked if max(len(texts[row]) for row in rows) < masked.longest else copies
         states = run([texts[row] for row in rows], [candidates[row] for row in rows])
         masked.keep_for(texts)
         copies.keep_for(texts)
