@@ -115,12 +115,11 @@ def save_adapter(
     only the adapters that it added itself. So the weights and the config come from PEFT, and are written here.
     """
     name, config = _active_adapter(model)
-    if weights is None:
-        inner = model.get_base_model() if isinstance(model, PeftModel) else model
-        weights = inner.state_dict(prefix="base_model.model.")
+    # PEFT names the weights as its own wrapper does, which a model that transformers has adapted lacks.
+    prefix = "" if isinstance(model, PeftModel) else "base_model.model."
     weights = get_peft_model_state_dict(model, weights, name, save_embedding_layers=has_own_embeddings(model))
     # Tied embeddings share their memory, which safetensors refuses.
-    own = {key: (weight.half() if half else weight).contiguous().clone() for key, weight in weights.items()}
+    own = {prefix + key: (weight.half() if half else weight).contiguous().clone() for key, weight in weights.items()}
     save_file(own, folder / ADAPTER_SAFE_WEIGHTS_NAME, metadata={"format": "pt"})
     config = copy(config)
     config.base_model_name_or_path, config.inference_mode = base, True

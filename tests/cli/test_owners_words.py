@@ -81,7 +81,7 @@ def test_names_that_cannot_help_are_refused_before_a_model_loads(command, albums
 
 
 def test_the_captioner_is_passed_on_and_the_model_is_the_bundled_one(command, albums_file, monkeypatch):
-    def report(model, **options):
+    def report(model=None, **options):
         raise ValueError(f"{model} {options['captioner']}")
 
     monkeypatch.setattr(Storyteller, "from_pretrained", report)

@@ -10,6 +10,7 @@ from peft import LoraConfig, get_peft_model
 from hf_visual_logits import load_scorer
 from hf_visual_logits.models.hub import explaining_failure
 from hf_visual_logits.models.loading import load_language_model
+from hf_visual_logits.scoring import scorer as scorers
 from tests import tiny
 from tests.scoring.test_scorer_families import save_open_clip
 
@@ -28,7 +29,8 @@ def put_in_cache(hub, name, revision, folder):
     (repository / "refs" / revision).write_text(commit)
 
 
-def test_the_hubs_options_reach_a_scorer(hub, clip_folder):
+def test_the_hubs_options_reach_a_scorer(hub, clip_folder, monkeypatch):
+    monkeypatch.setattr(scorers, "_loaded", {})  # One that other tests have used rounds otherwise, by its kept prefix.
     put_in_cache(hub, "us/scorer", "v2", clip_folder)
     scorer = load_scorer("us/scorer", revision="v2", **hub)
     assert scorer.embed_texts(["a cat"]).equal(load_scorer(clip_folder).embed_texts(["a cat"]))
