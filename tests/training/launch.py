@@ -10,7 +10,7 @@ from torch import nn
 
 from hf_visual_logits import ContrastiveTrainer
 from hf_visual_logits.cli.main import main
-from hf_visual_logits.training import run
+from hf_visual_logits.training import run, trainable
 
 CASES = {
     "contrastive": [],
@@ -39,7 +39,8 @@ def train(folder, case, processes):
     # In float32 on any processor, since half precision rounds differently in batches of another size.
     with (
         patch.object(ContrastiveTrainer, "train", fit_and_keep),
-        patch.multiple(run, has_bfloat16=lambda *_: False, choose_dtype=lambda *_: torch.float32),
+        patch.object(run, "has_bfloat16", return_value=False),
+        patch.object(trainable, "choose_dtype", return_value=torch.float32),
     ):
         return main(["train", *map(str, arguments)])
 
