@@ -1,19 +1,37 @@
 #!/usr/bin/env bash
-# Makes the bundled writers again. It needs no GPU, and goes on from its last checkpoint if it is stopped.
+# Makes a bundled writer again: train.sh large, or train.sh small. It needs no GPU, and goes on where it was stopped.
 set -euo pipefail
-cd "$(dirname "$0")/../.."
+cd "$(dirname "$0")"
+size=${1:?usage: train.sh large|small}
 
-train() {
-    local size=$1
+# Each stage trains the adapter of the one before it.
+stage() {
+    local output=../../runs/writer-$size-$1
     shift
-    hf-visual-logits train examples/writer/corpus --output "runs/writer-$size" --adapter --contrastive-weight 0 \
-        --no-dropout --accumulate 1 --validation-size 12 --save-steps 20 "$@"
-    cp "runs/writer-$size"/{adapter_config.json,adapter_model.safetensors,storyteller.json} \
-        "hf_visual_logits/models/writers/$size/"
+    grep -qs '"result"' "$output/training_run.json" ||
+        hf-visual-logits train "$@" --model "$model" --output "$output" --adapter --no-dropout --save-steps 20
+    model=$output
 }
 
-# The learning rate falls to zero as the minutes run out, so a faster machine reads more of the corpus.
-train large --model HuggingFaceTB/SmolLM2-1.7B-Instruct --lora 4 --lora-layers 12 \
-    --batch-size 3 --learning-rate 1.2e-3 --minutes 80
-train small --model HuggingFaceTB/SmolLM2-360M-Instruct --lora 8 --lora-layers 20 \
-    --batch-size 4 --learning-rate 1e-3 --steps 300
+case $size in
+large)
+    model=HuggingFaceTB/SmolLM2-1.7B-Instruct
+    stage 0 corpus --lora 4 --lora-layers 12 --steps 253 --batch-size 3 --learning-rate 1.2e-3 \
+        --contrastive-weight 0 --validation-size 12
+    stage 1 corrections/large-1.jsonl --eight-bit --batch-size 3 --learning-rate 8e-4 --validation-size 3 \
+        --preference-weight 0.01
+    stage 2 corrections/large-2.jsonl --eight-bit --batch-size 3 --learning-rate 6e-4 --validation-size 1
+    stage 3 corrections/large-3.jsonl --eight-bit --batch-size 3 --learning-rate 4e-4 --validation-size 1
+    ;;
+small)
+    model=HuggingFaceTB/SmolLM2-360M-Instruct
+    stage 0 corpus --lora 8 --lora-layers 20 --steps 300 --batch-size 4 --learning-rate 1e-3 \
+        --contrastive-weight 0 --validation-size 12
+    stage 1 corrections/{small-1,large-2}.jsonl --eight-bit --batch-size 4 --learning-rate 8e-4 --validation-size 1
+    ;;
+*)
+    echo "usage: train.sh large|small" >&2
+    exit 2
+    ;;
+esac
+cp "$model"/{adapter_config.json,adapter_model.safetensors,storyteller.json} "../../hf_visual_logits/models/writers/$size/"
