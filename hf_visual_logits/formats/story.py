@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..photos.images import Photo
+from ..text.names import has_name, names_in
+from . import chapters
 from .fingerprints import has_changed
 from .outputs import SEAL_KEY, Output, blank_seal, check_outputs, file_digest, write_whole
 from .steps import Step
-from .story_file import StoryRow, encoded, read_story_file, story_file
+from .story_file import FOR_EACH_PHOTO, StoryRow, encoded, read_story_file, story_file
 
 UNTITLED = "A photo story"
 
@@ -50,6 +52,12 @@ class Story:
     occasion: str | None = field(default=None, repr=False, compare=False)
     id: str | None = field(default=None, repr=False, compare=False)  # in its file, where that is not the title
     origin: Origin = field(default_factory=Origin, repr=False, compare=False)
+    # These two also have an entry for each photo, or none at all.
+    dates: tuple[str | None, ...] = field(default=(), repr=False, compare=False)  # such as "2024-06-01"
+    places: tuple[str | None, ...] = field(default=(), repr=False, compare=False)  # such as "Lisbon, Portugal"
+    show_dates: bool = field(default=True, repr=False, compare=False)
+    show_places: bool = field(default=True, repr=False, compare=False)
+    cover: int | None = field(default=None, repr=False, compare=False)  # a photo's index; None leaves it to the export
 
     def __str__(self) -> str:
         return self.text
@@ -58,6 +66,14 @@ class Story:
     def photo_files(self) -> list[Path]:
         """Those of the photos that are files."""
         return [Path(photo) for photo in self.photos if isinstance(photo, str | os.PathLike)]
+
+    @property
+    def unused_names(self) -> tuple[str, ...]:
+        """The names that the owner gave, in `names`, the instruction or a note, and that the text lacks."""
+        listed = (self.made_with.get("names") or {}).values()
+        given = [name for names in listed for name in ([names] if isinstance(names, str) else names)]
+        given += [name for words in (self.made_with.get("instruction"), *self.notes) for name in names_in(words or "")]
+        return tuple(name for name in dict.fromkeys(given) if not has_name(self.text, name))
 
     def changed_photos(self) -> list[Path]:
         """The files that hold another picture than when the story was saved."""
@@ -81,6 +97,34 @@ class Story:
         sentences[index] = replace(sentences[index], text=text, steps=())
         whole = "".join(gap + sentence.text for gap, sentence in zip(self._gaps(), sentences, strict=True))
         return replace(self, text=whole, sentences=tuple(sentences))
+
+    def with_title(self, text: str) -> "Story":
+        return replace(self, title=" ".join(text.split()) or UNTITLED)
+
+    def with_cover(self, index: int | None) -> "Story":
+        """A copy with that photo, counted from 0, on its cover. None leaves the choice to the export."""
+        return replace(self, cover=None if index is None else self._photo(index))
+
+    def split_chapter(self, photo: int, name: str | None = None) -> "Story":
+        """A copy in which a new chapter begins at that photo, counted from 0."""
+        return replace(self, chapters=chapters.split(self._chapter_names, self._photo(photo), name))
+
+    def rename_chapter(self, photo: int, name: str) -> "Story":
+        """A copy with another name for the chapter which that photo is in."""
+        return replace(self, chapters=chapters.renamed(self._chapter_names, self._photo(photo), name))
+
+    def join_chapter(self, photo: int) -> "Story":
+        """A copy in which that photo's chapter is part of the one before."""
+        return replace(self, chapters=chapters.joined(self._chapter_names, self._photo(photo)))
+
+    @property
+    def _chapter_names(self) -> tuple[str, ...]:
+        return self.chapters or ("",) * len(self.photos)
+
+    def _photo(self, index: int) -> int:
+        if not 0 <= index < len(self.photos):
+            raise ValueError(f"there is no photo {index}: this story has {len(self.photos)}, counted from 0")
+        return index
 
     def _gaps(self) -> list[str]:
         """What stands before each sentence in the text."""
@@ -155,11 +199,16 @@ class Story:
             chapters=tuple(row.chapters),
             occasion=row.occasion,
             id=None if row.id == row.title else row.id,
+            dates=tuple(day and day.isoformat() for day in row.dates),
+            places=tuple(row.places),
+            show_dates=row.show_dates,
+            show_places=row.show_places,
+            cover=row.cover,
         )
 
     def as_json(self, id: str) -> dict[str, Any]:
         """One row of a stories file."""
-        seen = {"scenes": list(self.scenes), "notes": list(self.notes), "chapters": list(self.chapters)}
+        seen = {name: list(getattr(self, name)) for name in FOR_EACH_PHOTO}
         return {
             "id": id,
             "title": self.title,
@@ -167,6 +216,8 @@ class Story:
             "sentences": [{"text": sentence.text, "image": sentence.image} for sentence in self.sentences],
             "finished": self.finished,
             **{name: value for name, value in {**seen, "occasion": self.occasion}.items() if value},
+            **{name: False for name in ("show_dates", "show_places") if not getattr(self, name)},
+            **({} if self.cover is None else {"cover": self.cover}),
             "made_with": self.made_with,
         }
 

@@ -4,6 +4,7 @@ import json
 import os
 from base64 import b64encode
 from collections.abc import Sequence
+from datetime import date
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from .fingerprints import fingerprint
 from .stories import spread
 from .versions import check_version
 
-FORMAT_VERSION = 2  # Format 1 has no fingerprints and no seal.
+FORMAT_VERSION = 2  # Format 1 has no fingerprints, seal, dates, places or cover.
+FOR_EACH_PHOTO = ("scenes", "notes", "chapters", "dates", "places")
 _MOST_UNLISTED_PHOTOS = 100_000
 
 
@@ -70,6 +72,11 @@ class StoryRow(_Open):
     scenes: list[str] = []
     notes: list[str | None] = []
     chapters: list[str] = []
+    dates: list[date | None] = []
+    places: list[str | None] = []
+    show_dates: bool = True
+    show_places: bool = True
+    cover: NonNegativeInt | None = None
     occasion: str | None = None
     made_with: dict[str, Any] = {}
     fingerprints: dict[str, str] = {}  # by entry of "photos"
@@ -178,7 +185,9 @@ def _count_photos(row: StoryRow, sentences: list[_Sentence], path: Path) -> int:
     count = len(row.photos or row.scenes) or min(needed, _MOST_UNLISTED_PHOTOS)
     if needed > count:
         raise ValueError(f'{path}: a sentence has "image": {needed - 1}, but the photos count from 0 to {count - 1}')
-    for name in ("scenes", "notes", "chapters"):
+    if row.cover is not None and row.cover >= count:
+        raise ValueError(f'{path}: "cover" is {row.cover}, but the photos count from 0 to {count - 1}')
+    for name in FOR_EACH_PHOTO:
         if len(entries := getattr(row, name)) not in (0, count):
             raise ValueError(f'{path}: "{name}" has {len(entries)} entries for {count} photos')
     return count

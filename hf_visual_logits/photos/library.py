@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from itertools import groupby
 from pathlib import Path
 
@@ -29,6 +29,10 @@ class Taken:
     time: datetime  # in the zone where the photo was taken, as far as that is known
     is_file_time: bool  # The photo has no time of its own, and copying a file often changes this one.
 
+    @property
+    def day(self) -> date | None:
+        return None if self.is_file_time else (self.time - _DAY_BEGINS).date()
+
 
 @dataclass(frozen=True)
 class LibraryPhoto:
@@ -38,6 +42,8 @@ class LibraryPhoto:
     note: str | None
     favourite: bool
     is_dated: bool  # False if it has only its file's time
+    date: str | None = None  # its day, such as "2024-06-01"
+    place: str | None = None  # such as "Lisbon, Portugal"
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,15 @@ def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: boo
     ways = [chapters for chapters in (folders, _days(times)) if len(set(chapters)) > 1]
     chapters = next(filter(in_runs, ways), ways[0] if ways else [""] * len(found))
     photos = tuple(
-        LibraryPhoto(picture.path, name.as_posix(), chapter, picture.note, picture.favourite, not taken.is_file_time)
+        LibraryPhoto(
+            picture.path,
+            name.as_posix(),
+            chapter,
+            picture.note,
+            picture.favourite,
+            is_dated=not taken.is_file_time,
+            date=taken.day and taken.day.isoformat(),
+        )
         for (picture, name, taken), chapter in zip(found, chapters, strict=True)
     )
     remarks = sifted.remarks(name_of) + (_about_file_times(times) if by_time else [])
@@ -95,7 +109,7 @@ def _folders(names: list[Path]) -> list[str]:
 
 def _days(times: list[Taken]) -> list[str]:
     """A photo with no time of its own goes with the one before it."""
-    days = [None if taken.is_file_time else taken.time - _DAY_BEGINS for taken in times]
+    days = [taken.day for taken in times]
     day = next(filter(None, days), None)
     return [f"{day.day} {day:%B %Y}" if (day := own or day) else "" for own in days]
 

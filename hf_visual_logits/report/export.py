@@ -13,8 +13,14 @@ from .pdf import write_pdf
 
 
 def export(
-    story: Story, path: str | os.PathLike[str], *, overwrite: bool = False, accept_changed_photos: bool = False
-) -> None:
+    story: Story,
+    path: str | os.PathLike[str],
+    *,
+    page: str = "square",
+    bleed: float = 0,
+    overwrite: bool = False,
+    accept_changed_photos: bool = False,
+) -> list[str]:
     """Write the title, chapters, photos and sentences, and nothing else, in the format that `path` ends in.
 
     `.html` and `.pdf` are single files. The images of `trip.md` go into the folder `trip_images` beside it.
@@ -30,6 +36,7 @@ def export(
     if not accept_changed_photos:
         story.check_photos("pass --accept-changed-photos (accept_changed_photos=True in Python)")
     write(book_of(story), output)
+    return []
 
 
 def _write_page(book: Book, output: Output) -> None:

@@ -19,7 +19,10 @@ _WORST_QUALITY = 0.01  # Even a chapter of blurred photos has one to give.
 
 @dataclass(frozen=True)
 class Picks:
-    """`photos` are in the order of telling. `names` and `notes` have an entry for each, and `chapters` too or none."""
+    """`photos` are in the order of telling, and `names` and `notes` have an entry for each.
+
+    So have `chapters`, `dates` and `places`, unless they are empty.
+    """
 
     photos: tuple[Path, ...]
     names: tuple[str, ...]  # with their subfolders, such as "day1/pier.jpg"
@@ -29,10 +32,12 @@ class Picks:
     broken: dict[Path, str]  # why each of the others could not, in words that name it
     remarks: tuple[str, ...]  # what the owner should know about what is left out and about the order
     left_out: dict[Path, str]  # every picture in the folders that was not looked at, and why
+    dates: tuple[str | None, ...] = ()
+    places: tuple[str | None, ...] = ()
 
     def in_chapters(self, story: Story) -> Story:
-        """The story of these photos, with their chapters."""
-        return replace(story, chapters=self.chapters)
+        """The story of these photos, with their chapters, dates and places."""
+        return replace(story, chapters=self.chapters, dates=self.dates, places=self.places)
 
 
 def pick_photos(
@@ -69,6 +74,7 @@ def pick_photos(
 
     picked = survey.best(count or len(survey.readable))
     chapters = tuple(photo.chapter for photo in picked)
+    dates, places = tuple(photo.date for photo in picked), tuple(photo.place for photo in picked)
     return Picks(
         photos=tuple(photo.path for photo in picked),
         names=tuple(photo.name for photo in picked),
@@ -78,6 +84,8 @@ def pick_photos(
         broken=survey.broken,
         remarks=library.remarks,
         left_out=library.left_out,
+        dates=dates if any(dates) else (),
+        places=places if any(places) else (),
     )
 
 

@@ -152,6 +152,8 @@ class Storyteller:
         opening: str | None = None,
         notes: Notes | None = None,
         title: str | None = None,
+        dates: Sequence[str | None] | None = None,
+        places: Sequence[str | None] | None = None,
         seed: int | None = None,
         record: bool = True,
         on_text: Callable[[str], Any] | None = None,
@@ -164,6 +166,8 @@ class Storyteller:
             opening: The story's first words.
             notes: For each photo, your own words in place of its scene, or None.
             title: In place of the model's.
+            dates: For each photo, its day as "2024-06-01", or None. The writer is told where a new day begins.
+            places: For each photo, a name such as "Lisbon, Portugal", or None. The writer is told of each new one.
             seed: Sample, at `temperature` 0.8 and `top_k` 8 unless they are given. Without it, nothing is random.
             record: Keep what the planner weighed, for the storyboard.
             on_text: Called after each token with the story so far, whose last words may still change.
