@@ -17,9 +17,10 @@ def pytest_xdist_setupnodes():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
+def _own_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_VISUAL_LOGITS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_VISUAL_LOGITS_STUDIO", str(tmp_path_factory.mktemp("studio")))
         yield
 
 

@@ -1,9 +1,10 @@
 """Tell, correct and download a story in the browser."""
 
 import argparse
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 
+from ..extras import from_extra
 from ..studio import limits
 from . import telling
 from .messages import say
@@ -28,34 +29,36 @@ def run(args: argparse.Namespace) -> None:
     from tqdm.auto import tqdm
 
     from ..photos.library import read_library
+    from ..studio.store import stories_folder
 
-    library = read_library(args.folder, args.by_time) if args.folder else None
+    has_photos = args.folder and args.folder.resolve() != stories_folder().resolve()
+    library = read_library(args.folder, args.by_time) if has_photos else None
     say("Loading the models. The first time, they are downloaded.")
     teller = telling.load_storyteller(args)
     from ..studio.app import Studio
-    from ..studio.gate import is_loopback
 
-    total = len(library.photos) if library else 0
+    folder, total = library or args.folder, len(library.photos) if library else 0
     with tqdm(total=total, desc="Looking at the photos", unit="photo", disable=total <= args.photos or None) as bar:
-        studio = Studio(teller, library, photos=args.photos, on_progress=lambda seen, _: bar.update(seen - bar.n))
+        studio = Studio(teller, folder, photos=args.photos, on_progress=lambda seen, _: bar.update(seen - bar.n))
     with studio:
         try:
             url = studio.launch(args.host, args.port, open_browser=not args.no_browser)
         except OSError as error:
             place = f"port {args.port} of {args.host}" if args.port else args.host
             raise OSError(f"cannot listen on {place}; choose another --port or --host") from error
-        if not is_loopback(args.host):
-            seen = f", and see the photos of {args.folder}" if args.folder else ""
-            say(f"There is no password: anyone who can reach this address can use the studio{seen}.")
         say(f"The studio is at {url}")
-        say("Download your story before you stop the studio with Ctrl+C.")
+        if "?secret=" in url:
+            shown = f" Only those with the whole link see {args.folder}." if args.folder else ""
+            say(f"On another device, use this computer's address in it. Anyone who can reach it can add photos.{shown}")
+        say(f"Every change is saved in {stories_folder()}. Stop the studio with Ctrl+C.")
         studio.wait()
 
 
 def _check(args: argparse.Namespace) -> None:
     """What can be refused is, before the models load."""
-    if find_spec("gradio") is None:
-        raise ImportError("the studio needs Gradio: pip install 'hf-visual-logits[studio]'")
+    with from_extra("studio", "the studio"):
+        import_module("starlette")
+        import_module("uvicorn")
     if args.folder and not args.folder.is_dir():
         raise ValueError(f"{args.folder}: not a folder; single photos and saved stories are opened in the page")
     if args.by_time and not args.folder:

@@ -1,4 +1,4 @@
-"""Slow work, which belongs to the tab and not to a request, so that it goes on through a reload."""
+"""Slow work, which belongs to a story and not to a request, so that it goes on through a reload."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from .board import Board
 
 # What a job found, applied to the board as it stands when the job ends. Edits made meanwhile are thus kept.
 Change = Callable[[Board], Board]
+Progress = Callable[[int, int], object]
 
 
 class StoppedError(Exception):
@@ -16,7 +17,7 @@ class StoppedError(Exception):
 
 @dataclass
 class Job:
-    kind: Literal["add", "tell", "retell"]
+    kind: Literal["add", "include", "tell", "retell", "download"]
     label: str
     cards: tuple[str, ...] = ()  # the ids of those whose sentences it writes
     begun: bool = False
@@ -29,3 +30,6 @@ class Job:
         if self.stopped:
             raise StoppedError
         self.begun, self.label, self.fraction = True, label, fraction
+
+    def counting(self, doing: str) -> Progress:
+        return lambda done, total: self.advance(f"{doing} photo {min(done + 1, total)} of {total}", done / total)

@@ -1,9 +1,11 @@
-"""The studio as a person meets it, 360 pixels wide. The tests share one server and one browser."""
+"""The studio as a person meets it, 360 pixels wide. The tests share one browser."""
 
 import json
 import os
 import shutil
-from http.client import HTTPConnection
+import subprocess
+import sys
+from pathlib import Path
 from threading import Event
 from urllib.parse import urlsplit
 
@@ -11,27 +13,18 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from pypdf import PdfReader
 
+from hf_visual_logits.studio.app import Studio
+
 pytestmark = pytest.mark.slow
 
 PATIENCE = 90_000  # milliseconds, for a busy machine
 MARKUP = '<img src=x onerror="document.title=1"> ${1+1} {{x}}'
-DROP = """([name, bytes]) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-  dispatchEvent(new DragEvent("drop", { dataTransfer }));
-}"""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def address(teller):
-    from hf_visual_logits.studio.app import Studio
-
-    with pytest.MonkeyPatch.context() as patch, Studio(teller, photos=3) as studio:
-        patch.setattr("gradio.networking.setup_tunnel", lambda **_: pytest.fail("a public link was asked for"))
-        patch.setenv("GRADIO_SHARE", "true")
-        url = studio.launch()
-        assert not (studio.blocks.share or studio.blocks.analytics_enabled)
-        yield url
+    with Studio(teller, photos=3) as studio:
+        yield studio.launch(port=0)
 
 
 @pytest.fixture(scope="module")
@@ -54,17 +47,17 @@ def context(browser):
 
 
 @pytest.fixture
-def visit(context, address):
+def visit(context):
     """Every test also checks that no script fails, and that nothing is asked of another host."""
     faults = []
 
-    def open_tab():
+    def open_tab(address):
         page = context.new_page()
         page.on("pageerror", faults.append)
-        page.on("console", lambda line: line.text.startswith(("TypeError", "ReferenceError")) and faults.append(line))
-        page.on("request", lambda sent: address in sent.url or sent.url.startswith("data:") or faults.append(sent.url))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: address in sent.url or faults.append(sent.url))
         page.goto(address)
-        expect(button(page, "Choose photos")).to_be_visible()
+        expect(page.locator("body")).not_to_have_attribute("data-stage", "loading")
         return page
 
     yield open_tab
@@ -95,22 +88,30 @@ def download(page, name, folder):
 
 
 def fits(page):
-    return page.evaluate(
-        "[...document.querySelectorAll('#studio *')].every(e => e.getBoundingClientRect().right <= 360)"
-    )
+    return page.evaluate("[...document.querySelectorAll('body *')].every(e => e.getBoundingClientRect().right <= 360)")
 
 
-def ask(address, method, path, body=None, **headers):
-    connection = HTTPConnection(urlsplit(address).netloc)
-    connection.request(method, path, body, headers)
-    response = connection.getresponse()
-    return response.status, response.read()
+def drop(page, path):
+    """As the system's file manager does it, so that a folder can be read."""
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    tools = page.context.new_cdp_session(page)
+    for kind in ("dragEnter", "dragOver", "drop"):
+        tools.send("Input.dispatchDragEvent", {"type": kind, "x": 100, "y": 200, "data": data})
 
 
-def test_a_folder_becomes_a_corrected_pdf_by_keyboard(visit, photos, tmp_path):
+def chapter(page, number):
+    return page.get_by_label(f"Name of the chapter that begins at photo {number}")
+
+
+def open_from_the_list(page, title):
+    button(page, f"Open {title}").press("Enter")
+    expect(page.get_by_label("Title")).to_have_value(title)
+
+
+def test_a_folder_becomes_a_corrected_pdf_by_keyboard(visit, address, photos, tmp_path):
     (photos / "4-cut.jpg").write_bytes(b"not a photo")
     (photos / "film.mp4").write_bytes(b"not a photo")
-    page = visit()
+    page = visit(address)
     choose(page, "Choose a folder", photos)
     notices = ["Left out trip/4-cut.jpg: not an image", "Picked 3 of 4 photos"]
     expect(page.get_by_role("alert").get_by_role("listitem")).to_contain_text(notices)
@@ -140,16 +141,11 @@ def test_a_folder_becomes_a_corrected_pdf_by_keyboard(visit, photos, tmp_path):
 
     for number, sentence in enumerate(["We set off.", MARKUP, "We came home."], 1):
         text(page, number).fill(sentence)
-    page.get_by_label("Title").fill("Our day 🎂")
-    button(page, "Download the PDF").press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("cannot print '🎂' in the title")
     page.get_by_label("Title").fill("Our day")
+    expect(page.get_by_text("Not in the story yet: Ada.")).to_be_visible()
     pdf = download(page, "PDF", tmp_path)
-    cover, start, _, end = (each.extract_text() for each in PdfReader(pdf).pages)
-    assert (pdf.name, "Our day" in cover, "We set off." in start, "We came home." in end) == (
-        "Our day.pdf",
-        *[True] * 3,
-    )
+    printed = " ".join(each.extract_text() for each in PdfReader(pdf).pages)
+    assert pdf.name == "Our day.pdf" and all(words in printed for words in ("Our day", "We set off.", "We came home."))
     assert "&lt;img src=x" in download(page, "web page", tmp_path).read_text("utf-8")
     saved = download(page, "story file", tmp_path)
     assert json.loads(saved.read_bytes())["made_with"]["instruction"] == "Names: Ada."
@@ -163,7 +159,7 @@ def test_a_folder_becomes_a_corrected_pdf_by_keyboard(visit, photos, tmp_path):
     assert page.title() == "Photo story studio"
 
 
-def test_a_reload_loses_neither_the_story_being_written_nor_an_unsent_edit(visit, photos, teller, monkeypatch):
+def test_a_reload_loses_neither_the_story_being_written_nor_an_unsent_edit(visit, address, photos, teller, monkeypatch):
     go_on, tell = Event(), teller.tell
 
     def tell_with_a_pause(*arguments, on_text, **options):
@@ -172,7 +168,7 @@ def test_a_reload_loses_neither_the_story_being_written_nor_an_unsent_edit(visit
         return tell(*arguments, on_text=on_text, **options)
 
     monkeypatch.setattr(teller, "tell", tell_with_a_pause)
-    page = visit()
+    page = visit(address)
     choose(page, "Choose photos", [photos / "1-cherry.png", photos / "2-grass.png"])
     button(page, "Tell the story").click()
     expect(text(page, 2)).to_have_value("And then")
@@ -188,28 +184,88 @@ def test_a_reload_loses_neither_the_story_being_written_nor_an_unsent_edit(visit
     expect(text(page, 2)).not_to_have_value("")
 
 
-def test_another_tab_sees_no_photo_and_the_server_gives_out_no_other_file(visit, photos, address):
-    first, second = visit(), visit()
+def test_each_tab_has_its_own_story_and_a_duplicate_starts_as_a_copy(visit, address, photos):
+    first, second = visit(address), visit(address)
     choose(first, "Choose photos", photos / "1-cherry.png")
-    second.evaluate(DROP, ["2-grass.png", list((photos / "2-grass.png").read_bytes())])
+    drop(second, photos / "2-grass.png")
     expect(first.locator(".card .name")).to_have_text(["1-cherry.png"])
     expect(second.locator(".card .name")).to_have_text(["2-grass.png"])
     with first.expect_popup() as opened:  # Like "Duplicate tab", this copies the tab's storage.
         first.evaluate("void window.open(location.href)")
     button(opened.value, "Remove photo 1").click()
     expect(button(opened.value, "Choose photos")).to_be_visible()
-    button(first, "Tell the story").click()
-    expect(button(first, "Tell it all again")).to_be_visible()
+    first.reload()
+    expect(first.locator(".card img")).to_have_js_property("naturalWidth", 32)
 
-    (own, id), (other, _) = (
-        urlsplit(page.locator(".card img").get_attribute("src")).path.split("/photo/") for page in (first, second)
-    )
-    assert ask(address, "GET", f"{own}/photo/{id}")[0] == 200
-    assert ask(address, "GET", f"{other}/photo/{id}")[0] == 422
-    assert ask(address, "GET", f"/studio/unknown/photo/{id}")[0] == 404
-    assert ask(address, "GET", f"/gradio_api/file={photos / '1-cherry.png'}")[0] == 404
-    assert ask(address, "POST", "/gradio_api/upload", b"x")[0] == 404
-    assert ask(address, "GET", "/", Host="elsewhere.invalid")[0] == 403
-    assert ask(address, "POST", "/gradio_api/component_server/", **{"Content-Length": "1000000"})[0] == 413
-    too_large = ask(address, "PUT", f"{own}/upload?name=big.jpg", **{"Content-Length": "50000001"})
-    assert too_large == (422, b"big.jpg: larger than the limit of 50 MB")
+
+def test_a_dropped_takeout_loses_its_deleted_and_locked_photos(visit, address, photos, tmp_path, stories):
+    (album := tmp_path / "Takeout/Google Photos/Lake").mkdir(parents=True)
+    said = {"a": {"description": "The ferry"}, "b": {"trashed": True}, "c": {"inLockedFolder": True}}
+    for (name, sidecar), photo in zip(said.items(), photos.iterdir(), strict=False):
+        shutil.copy(photo, album / f"{name}.png")
+        (album / f"{name}.png.supplemental-metadata.json").write_text(json.dumps({"photoTakenTime": {}, **sidecar}))
+    drop(page := visit(address), tmp_path / "Takeout")
+    expect(page.get_by_role("alert").get_by_role("listitem")).to_contain_text(["(deleted)", "locked folder"])
+    expect(page.locator(".card .name")).to_have_text(["Takeout/Google Photos/Lake/a.png"])
+    expect(page.get_by_alt_text("Photo 1: The ferry")).to_be_visible()
+    expect(page.get_by_text("Other photos")).to_be_hidden()
+    assert sum(path.read_bytes().startswith(b"\x89PNG") for path in stories.glob("*/*")) == 1
+
+
+def test_a_folder_of_three_days_becomes_a_corrected_book_across_a_kill_in_the_middle_of_a_save(
+    visit, teller, days, stories, tmp_path
+):
+    with Studio(teller, days) as studio:
+        page = visit(address := studio.launch(port=0))
+        button(page, "Tell the story").click()
+        expect(button(page, "Tell it all again")).to_be_visible()
+        expect(chapter(page, 3)).to_have_value("2 June 2024")
+        expect(page.get_by_text("Porto, Portugal")).to_be_visible()
+        page.get_by_label("Title").fill("Portugal")
+        for number in range(1, 7):
+            text(page, number).fill(f"This is sentence {number}.")
+        expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+        page.close()
+
+    port = urlsplit(address).port
+    command = [sys.executable, "-m", "tests.studio.doomed", str(port), "We never saw it coming."]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as doomed:
+        try:
+            doomed.stdout.readline()
+            open_from_the_list(page := visit(address), "Portugal")
+            chapter(page, 1).fill("Arrival")
+            button(page, "Join to the chapter before, at photo 5").press("Enter")
+            button(page, "New chapter at photo 6").press("Enter")
+            expect(chapter(page, 6)).to_be_focused()
+            page.keyboard.insert_text("Going home")
+            button(page, "Cover: photo 4").press("Enter")
+            page.get_by_label("PDF page size").select_option("letter")
+            page.get_by_label("Show places").uncheck()
+            expect(page.get_by_text("Porto, Portugal")).to_be_hidden()
+            assert fits(page)
+            text(page, 2).fill("We never saw it coming.")
+            expect(page.get_by_role("alert")).to_contain_text("not answering")
+            page.close()
+        finally:
+            doomed.kill()
+    (half,) = stories.glob("*/.*.part")
+    assert json.loads(half.with_name("story.json").read_bytes())["board"]["cards"][1]["sentences"] == [
+        "This is sentence 2."
+    ]
+
+    with Studio(teller) as studio:
+        open_from_the_list(page := visit(studio.launch(port=port)), "Portugal")
+        expect(text(page, 2)).to_have_value("We never saw it coming.")
+        pages = PdfReader(download(page, "PDF", tmp_path)).pages
+        printed = " ".join(" ".join(each.extract_text() for each in pages).split()).lower()
+        in_order = ["portugal", "arrival", "1 june 2024", "sentence 1.", "we never saw", "sentence 5.", "going home"]
+        assert sorted(in_order, key=printed.index) == in_order and "porto" not in printed
+        assert sorted([pages[0].mediabox.width, pages[0].mediabox.height]) == [612, 792]
+        red, green, blue = pages[0].images[0].image.convert("RGB").getpixel((0, 0))
+        assert min(red, green) > 200 > blue and not half.exists()  # The fourth photo is the yellow one.
+
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_text("Your stories (1)").click()
+        button(page, "Delete Portugal").click()
+        expect(button(page, "Choose photos")).to_be_focused()
+        assert list(stories.iterdir()) == [] and len(list(days.iterdir())) == 6

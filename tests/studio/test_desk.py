@@ -1,85 +1,19 @@
 """What a person can do in a tab, without a browser. Jobs run when the test says so."""
 
 import json
+from base64 import b64encode
 from dataclasses import replace
 from io import BytesIO
 
 import pytest
 from PIL import ExifTags, Image
+from pypdf import PdfReader
 
 from hf_visual_logits import Story
-from hf_visual_logits.photos.library import read_library
 from hf_visual_logits.studio import limits
-from hf_visual_logits.studio.adding import Batch, pick_from_library
-from hf_visual_logits.studio.files import download
-from hf_visual_logits.studio.session import Workshop
-from hf_visual_logits.studio.tabs import Tabs
-from hf_visual_logits.studio.uploads import NoRoomError, Uploads
+from hf_visual_logits.studio.desk import CutShortError
 from tests import tiny
-
-
-class Worker(list):
-    def submit(self, *job):
-        self.append(job)
-
-    def finish(self):
-        while self:
-            run, *arguments = self.pop(0)
-            run(*arguments)
-
-
-class Tab:
-    def __init__(self, tabs, key=None, action="open"):
-        self.tabs = tabs
-        self.key = tabs.call({"key": key, "action": action})["key"]
-
-    def begin(self, action, **arguments):
-        return self.tabs.call({"key": self.key, "action": action, "arguments": arguments})
-
-    def do(self, action, **arguments):
-        self.begin(action, **arguments)
-        self.tabs.workshop.worker.finish()
-        return self.begin("look")
-
-    def send(self, name, content):
-        uploads = self.tabs.workshop.uploads
-        uploads.append(upload := uploads.begin(self.key), content)
-        self.tabs.find(self.key).receive(name, upload)
-
-    def add(self, *paths):
-        for path in paths:
-            self.send(path.name, path.read_bytes())
-        return self.do("add")
-
-    def open(self, story):
-        self.send("story.json", story if isinstance(story, bytes) else json.dumps(story).encode())
-        return self.do("add")
-
-    def download(self, kind):
-        return download(self.tabs.find(self.key), kind)
-
-    def each(self, name, among="cards"):
-        return [card[name] for card in self.begin("look")["board"][among]]
-
-
-@pytest.fixture
-def workshop(teller, tmp_path):
-    (folder := tmp_path / "uploads").mkdir()
-    return Workshop(teller, Worker(), Uploads(folder), 3, Batch(), takes_instructions=True)
-
-
-@pytest.fixture
-def tab(workshop):
-    return Tab(Tabs(workshop))
-
-
-@pytest.fixture
-def told(tab, photos):
-    """A saved story of cherry and grass, opened together with its photos."""
-    for name in ("1-cherry.png", "2-grass.png"):
-        tab.send(name, (photos / name).read_bytes())
-    tab.open({"story": "We ate.\n\nWe ran.", "photos": ["1-cherry.png", "2-grass.png"], "scenes": ["cherry", "grass"]})
-    return tab
+from tests.studio.tabs import Tab
 
 
 def test_a_batch_is_picked_from_and_the_rest_can_be_added(tab, photos):
@@ -87,18 +21,18 @@ def test_a_batch_is_picked_from_and_the_rest_can_be_added(tab, photos):
     assert view["notices"] == ["Picked 3 of 4 photos. The rest are under “Other photos”."]
     picked, (spare,) = tab.each("name"), tab.each("name", "spare")
     assert picked == [name for name in ("1-cherry.png", "2-grass.png", "3-ocean.png", "10-lemon.png") if name != spare]
-    tab.do("include", ids=tab.each("id", "spare"))
+    tab.do("include_all")
     assert tab.each("name") == [*picked, spare]
 
 
-def test_a_broken_photo_is_named_and_the_rest_go_on(tab, photos, workshop, teller):
+def test_a_broken_photo_is_named_and_the_rest_go_on(tab, photos, start):
     with pytest.raises(ValueError, match=r"^cut\.jpg: not an image"):
         tab.send("cut.jpg", b"not a photo")
     tab.add(photos / "2-grass.png")
     assert tab.each("name") == ["2-grass.png"]
 
     (photos / "4-cut.jpg").write_bytes(b"not a photo")
-    with_folder = Tab(Tabs(replace(workshop, folder=pick_from_library(read_library(photos), teller.scorer, 8))))
+    with_folder = Tab(start(photos, 8))
     assert with_folder.begin("look")["notices"] == ["Left out 4-cut.jpg: not an image in a known format"]
     assert len(with_folder.each("id")) == 4
 
@@ -109,7 +43,7 @@ def test_the_story_is_the_storytellers_own_and_is_shown_as_it_is_written(tab, ph
     tab.do("write", field="who", text=" Ada,  Leo")
     tab.do("write", field="where", text="Oslo")
     tab.begin("tell")
-    job = tab.tabs.find(tab.key).job
+    job = tab.desk.job
     tab.do("write", field="title", text="Typed meanwhile")
 
     expected = teller.tell(paths, instruction="Names: Ada, Leo. Place: Oslo.", record=False)
@@ -127,14 +61,14 @@ def test_a_sentence_goes_with_its_photo(told):
     assert told.each("sentences") == [["We ran."], ["We ate."]]
     told.do("remove", id=first)
     assert json.loads(told.download("json"))["story"] == "We ran."
-    told.do("include", ids=[first])
+    told.do("include", id=first)
     assert told.each("sentences") == [["We ran."], ["We ate."]]
 
 
 def test_a_corrected_scene_is_retold_and_an_edit_made_meanwhile_is_kept(told, teller):
     first, second = told.each("id")
     told.do("write", field="scene", id=second, text="a lemon party")
-    expected = teller.retell(told.tabs.find(told.key).board.story(), 1, note="a lemon party").sentences[1].text
+    expected = teller.retell(told.desk.board.story(), 1, note="a lemon party").sentences[1].text
     told.begin("retell", id=second)
     told.do("write", field="sentence", id=first, text="We had lunch.")
     assert expected != "We ran."
@@ -159,12 +93,13 @@ def test_one_stretch_of_typing_is_one_step_to_undo(told):
     for text, run in [("We s", "a"), ("We sat.", "a"), ("We sat down.", "b")]:
         told.do("write", field="sentence", id=first, text=text, run=run)
     texts = [told.do(action)["board"]["cards"][0]["sentences"] for action in ("undo", "undo", "redo")]
-    assert texts == [["We sat."], ["We ate."], ["We sat."]]
+    assert texts == [("We sat.",), ("We ate.",), ("We sat.",)]
 
 
 def test_a_stopped_job_changes_nothing_and_a_second_is_refused(told):
     assert told.begin("tell")["job"]["label"] == "Waiting for other work to finish"
-    assert "press Stop" in told.begin("tell")["notices"][0]
+    with pytest.raises(ValueError, match="press Stop"):
+        told.begin("tell")
     assert told.do("stop")["job"] is None
     assert told.each("sentences") == [["We ate."], ["We ran."]]
 
@@ -187,7 +122,7 @@ def test_a_story_file_opens_whole_in_another_tab_and_in_python(told, tmp_path):
     story = Story.load(path)
     assert (story.text, story.notes) == ("We had lunch.\n\nWe ran.", (None, "a lawn"))
     assert [photo.getpixel((0, 0)) for photo in story.photos] == [(255, 0, 0), (0, 255, 0)]
-    other = Tab(told.tabs)
+    other = Tab(told.shelf)
     assert other.open(path.read_bytes())["board"]["fields"] == told.begin("look")["board"]["fields"]
     assert other.download("json") == path.read_bytes()
 
@@ -195,19 +130,20 @@ def test_a_story_file_opens_whole_in_another_tab_and_in_python(told, tmp_path):
 def test_the_paths_in_a_story_file_are_never_opened_but_their_photos_can_be_added(tab, photos):
     view = tab.open({"story": "We ate.", "photos": [str(photos / "1-cherry.png")]})
     assert tab.each("isMissing") == [True]
-    assert view["notices"] == ["The story's file does not hold these photos. Add them: trip/1-cherry.png."]
+    assert view["board"]["cards"][0]["name"] == "trip/1-cherry.png"
     assert b"<img" not in tab.download("html")
-    assert "missing photos" in tab.do("tell")["notices"][0]
+    with pytest.raises(ValueError, match="missing photos"):
+        tab.do("tell")
     tab.add(photos / "1-cherry.png", photos / "2-grass.png")
     assert (tab.each("isMissing"), tab.each("name", "spare")) == ([False], ["2-grass.png"])
 
 
-def test_a_story_from_the_command_line_finds_its_photos_in_the_folder(workshop, teller, tmp_path):
+def test_a_story_from_the_command_line_finds_its_photos_in_the_folder(start, tmp_path):
     for day, colour in (("day1", "cherry"), ("day2", "ocean")):
         (tmp_path / "week" / day).mkdir(parents=True)
         tiny.photo(colour).save(tmp_path / "week" / day / "pier.png")
-    tab = Tab(Tabs(replace(workshop, folder=pick_from_library(read_library(tmp_path / "week"), teller.scorer, 8))))
-    assert tab.begin("look")["board"]["chapters"] == ["day1", "day2"]
+    tab = Tab(start(tmp_path / "week"))
+    assert tab.desk.board.chapters == ("day1", "day2")
     made_with = {"names": {"female": ["Ada", "Mei"], "location": "Oslo"}}
     view = tab.open({"story": "We swam.", "photos": ["../week/day2/pier.png"], "made_with": made_with})
     assert (tab.each("name"), tab.each("name", "spare")) == (["day2/pier.png"], ["day1/pier.png"])
@@ -220,8 +156,8 @@ def test_a_story_from_the_command_line_finds_its_photos_in_the_folder(workshop, 
         (b"{not json", "line 1"),
         ({"albums": []}, "not a saved story"),
         ({"story": ""}, "empty"),
-        ({"story": "We ate.", "photos": [{"png": "AAAA"}] * 41}, "up to 40"),
-        ({"sentences": [{"text": "We ate.", "image": 9999}]}, "up to 40"),
+        ({"story": "We ate.", "photos": [{"png": "AAAA"}] * 301}, "up to 300"),
+        ({"sentences": [{"text": "We ate.", "image": 9999}]}, "up to 300"),
     ],
 )
 def test_a_file_that_cannot_be_opened_is_named_and_the_story_stays(told, content, cause):
@@ -239,55 +175,17 @@ def test_photos_are_ordered_by_time_only_if_they_say_when_they_were_taken(tab, p
     tab.do("order_by_time")
     assert tab.each("name") == ["b.jpg", "a.jpg"]
     tab.add(photos / "1-cherry.png")
-    assert "do not say when" in tab.do("order_by_time")["notices"][0]
-
-
-def test_tabs_share_nothing_and_a_duplicate_goes_its_own_way(told):
-    first, _ = told.each("id")
-    stranger, duplicate = Tab(told.tabs), Tab(told.tabs, told.key, "copy")
-    assert stranger.do("include", ids=[first])["board"]["cards"] == []
-    duplicate.do("remove", id=first)
-    assert (len(told.each("id")), len(duplicate.each("id"))) == (2, 1)
-    assert Tab(told.tabs, told.key).key == told.key
-    assert Tab(told.tabs, "made-up").key != "made-up"
-
-
-def test_photos_are_deleted_on_starting_again_and_after_a_day_away(told, photos, workshop):
-    assert len(list(workshop.uploads.folder.iterdir())) == 2
-    told.do("start_again")
-    assert not list(workshop.uploads.folder.iterdir())
-    told.add(photos / "1-cherry.png")
-    told.tabs.find(told.key).last_seen -= 25 * 3600
-    assert told.begin("look") == {"gone": True}
-    assert not list(workshop.uploads.folder.iterdir())
-
-
-@pytest.mark.parametrize(("limit", "value"), [("TAB_FILES", 2), ("TAB_BYTES", 1000), ("STUDIO_BYTES", 1000)])
-def test_uploads_past_a_limit_are_refused(told, monkeypatch, limit, value):
-    monkeypatch.setattr(limits, limit, value)
-    with pytest.raises(NoRoomError):
-        told.send("more.png", bytes(999))
+    with pytest.raises(ValueError, match="do not say when"):
+        tab.do("order_by_time")
 
 
 def test_a_full_story_takes_no_more_photos_and_a_text_has_a_limit(told, photos, monkeypatch):
     monkeypatch.setattr(limits, "STORY_PHOTOS", 2)
     assert "up to 2 photos" in told.add(photos / "3-ocean.png")["notices"][0]
-    assert "Remove one" in told.do("include", ids=told.each("id", "spare"))["notices"][0]
-    assert "500 characters" in told.do("write", field="title", text="a" * 501)["notices"][0]
-
-
-def test_a_full_studio_forgets_only_tabs_without_work(told, monkeypatch):
-    monkeypatch.setattr(limits, "TABS", 2)
-    idle, busy = Tab(told.tabs), Tab(told.tabs)
-    assert idle.begin("look") == {"gone": True}
-    busy.do("write", field="who", text="Ada")
-    assert "full" in told.tabs.call({"action": "open"})["error"]
-    assert len(told.each("id")) == 2
-
-
-def test_a_call_that_the_page_would_not_make_is_refused(told):
-    assert "error" in told.tabs.call(["tell"])
-    assert "error" in told.begin("write", field="cards", text="")
+    with pytest.raises(ValueError, match="Remove one"):
+        told.do("include", id=told.each("id", "spare")[0])
+    with pytest.raises(ValueError, match="500 characters"):
+        told.do("write", field="title", text="a" * 501)
 
 
 def test_a_saved_sentence_past_the_limit_can_be_shortened(tab):
@@ -315,5 +213,120 @@ def test_an_uploaded_takeout_keeps_its_notes_and_loses_its_deleted_photos(tab, p
     tab.send("Photos/Lake/a.png", (photos / "1-cherry.png").read_bytes())
     tab.send("Photos/Roskakori/b.png", (photos / "2-grass.png").read_bytes())
     assert [notice.rpartition("/")[2] for notice in tab.do("add")["notices"]] == ["c.dng", "b.png"]
-    board = tab.tabs.find(tab.key).board
+    board = tab.desk.board
     assert [(card.name, card.note) for card in (*board.cards, *board.spare)] == [("Photos/Lake/a.png", "The ferry")]
+    assert len(tab.files()) == 1
+
+
+def test_a_photo_is_refused_once_another_tab_has_taken_in_the_sidecars_before_it(tab, photos):
+    tab.send("Photos/Lake/b.png.json", b'{"trashed": true}')
+    tab.do("resume")
+    with pytest.raises(CutShortError):
+        tab.send("Photos/Lake/b.png", (photos / "2-grass.png").read_bytes(), after=1)
+    assert tab.files() == []
+
+
+def test_an_uploaded_folders_subfolders_are_its_chapters(tab, photos):
+    for name, photo in zip(["trip/10 Home/a.png", "trip/2 Coast/b.png"], photos.iterdir(), strict=False):
+        tab.send(name, photo.read_bytes())
+    tab.do("add")
+    assert tab.desk.board.chapters == ("2 Coast", "10 Home")
+
+
+def test_chapters_are_renamed_split_and_joined_and_photos_keep_to_them(start, days):
+    tab = Tab(start(days, 6))
+    ids = tab.each("id")
+    tab.do("remove", id=ids[1])
+    tab.do("write", field="chapter", id=ids[0], text="Lisbon")
+    tab.do("include", id=ids[1])
+    assert tab.each("id") == ids
+    with pytest.raises(ValueError, match="also called"):
+        tab.do("write", field="chapter", id=ids[2], text="Lisbon")
+    tab.do("split", id=ids[3])
+    tab.do("join", id=ids[4])
+    assert tab.desk.board.chapters == ("Lisbon", "Lisbon", "2 June 2024", *["Chapter 3"] * 3)
+    tab.do("move", id=ids[3], by=-1)
+    assert tab.desk.board.chapters == ("Lisbon", "Lisbon", *["2 June 2024"] * 2, *["Chapter 3"] * 2)
+
+
+def test_ordering_by_time_makes_chapters_of_days_that_were_mixed(tab, days):
+    for name in ("3.jpg", "1.jpg", "4.jpg"):
+        tab.add(days / name)
+    tab.do("order_by_time")
+    assert tab.desk.board.chapters == ("1 June 2024", "2 June 2024", "2 June 2024")
+
+
+def test_the_writer_is_told_of_days_and_places_unless_they_are_hidden(start, days, teller, monkeypatch):
+    asked = []
+    monkeypatch.setattr(teller, "tell", lambda _, **options: asked.append(options) or int("enough"))
+    tab = Tab(start(days, 6))
+    tab.do("tell")
+    tab.do("choose", show_places=False)
+    tab.do("tell")
+    assert asked[0]["places"][::2] == ["Lisbon, Portugal", "Porto, Portugal", None] and asked[1]["places"] is None
+    assert asked[1]["dates"][::2] == ["2024-06-01", "2024-06-02", "2024-06-03"]
+
+
+def test_a_story_file_keeps_the_books_shape(start, days):
+    tab = Tab(start(days))
+    first, _, last = tab.each("id")
+    tab.do("write", field="sentence", id=first, text="We came.")
+    tab.do("cover", id=last)
+    tab.do("move", id=last, by=-1)
+    tab.do("choose", show_dates=False)
+    saved = tab.download("json")
+    (other := Tab(start())).open(saved)
+    story = other.desk.board.story()
+    assert (story.cover, story.show_dates, story.chapters) == (1, False, ("1 June 2024", "3 June 2024", "2 June 2024"))
+    assert story.places == ("Lisbon, Portugal", None, "Porto, Portugal") and other.download("json") == saved
+
+
+def test_the_pdf_has_the_chosen_page_and_bleed_and_its_remarks_are_shown(told):
+    told.do("choose", page="a4", bleed=3)
+    page = PdfReader(BytesIO(told.download("pdf"))).pages[0]
+    assert sorted(round(side * 25.4 / 72) for side in (page.mediabox.width, page.mediabox.height)) == [216, 303]
+    assert "small" in " ".join(told.desk.notices) and str(told.desk.place.path) not in " ".join(told.desk.notices)
+
+
+def test_a_download_can_be_stopped_between_two_photos(told, monkeypatch):
+    def stop_and_load(*_):
+        loaded.append(told.begin("stop"))
+        return tiny.photo("grass")
+
+    loaded = []
+    monkeypatch.setattr("hf_visual_logits.report.book.load_photo", stop_and_load)
+    assert told.do("download", kind="html")["ready"] is None and len(loaded) == 1 and len(told.files()) == 2
+
+
+def test_names_that_the_story_lacks_are_shown_until_they_are_in_it(told):
+    assert told.do("write", field="who", text="Ada, Leo")["board"]["unusedNames"] == ("Ada", "Leo")
+    assert told.do("write", field="sentence", id=told.each("id")[0], text="Leo ate.")["board"]["unusedNames"] == (
+        "Ada",
+    )
+
+
+@pytest.mark.parametrize("answer", ["keep_photo", "retell"])
+def test_a_photo_that_was_swapped_is_noticed_when_its_story_is_opened(start, photos, answer):
+    tab = Tab(start(photos, 4))
+    tab.do("write", field="sentence", id=(first := tab.each("id")[0]), text="We ate.")
+    tiny.photo("ocean").save(photos / "1-cherry.png")
+    tiny.photo("grass").save(photos / "2-grass.png", compress_level=0)  # other bytes, and the same picture
+    tab = Tab(start(), id=tab.id)
+    assert tab.each("isSwapped") == [True, False, False, False]
+    assert tab.do("download", kind="html")["ready"] is None and "1-cherry.png" in tab.desk.notices[0]
+    tab.do(answer, id=first)
+    assert not any(Tab(start(), id=tab.id).each("isSwapped"))
+
+
+def test_a_story_files_photo_is_noticed_if_another_picture_has_its_name(told, photos, tmp_path):
+    story = told.desk.board.story()
+    replace(story, photos=(photos / "1-cherry.png", photos / "2-grass.png")).save(path := tmp_path / "saved.json")
+    tiny.photo("ocean").save(photos / "2-grass.png")
+    (other := Tab(told.shelf)).add(path, photos / "1-cherry.png", photos / "2-grass.png")
+    assert other.each("isSwapped") == [False, True]
+
+
+def test_a_long_storys_file_opens_with_the_jpegs_that_it_holds(tab):
+    tiny.photo("grass").save(jpeg := BytesIO(), "JPEG")
+    tab.open({"story": "We ran.", "photos": [{"jpeg": b64encode(jpeg.getvalue()).decode()}]})
+    assert [path.read_bytes() for path in tab.files()] == [jpeg.getvalue()] and tab.each("isMissing") == [False]
