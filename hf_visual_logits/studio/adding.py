@@ -18,7 +18,7 @@ from ..text.files import fold_keys, read_json
 from . import limits
 from .board import Board, Card, explain
 from .jobs import Change, Job, Progress
-from .store import Place, filling
+from .store import NoRoomError, Place, filling
 
 if TYPE_CHECKING:
     from ..telling.picking import Picks
@@ -81,6 +81,8 @@ def first_story(arrivals: Sequence[Card], place: Place, job: Job) -> Board | Non
             job.advance(f"Opening {card.name}")
             try:
                 opened = _open_story(card.photo, place, job)
+            except NoRoomError as error:
+                job.remarks.append(f"Left out {card.name}. {error}")
             except ValueError as error:
                 job.remarks.append(f"Left out {explain(error, [card])}")
     return opened

@@ -108,6 +108,8 @@ class Desk:
         with self.lock:
             if self.job:
                 self.job.stopped, self.job = True, None
+            if not self.place.is_saved:  # Its first upload was refused.
+                self.place.delete()
             self.place.close()
 
     @_action
@@ -165,7 +167,8 @@ class Desk:
     @_action
     def write(self, field: TextBox, text: str, id: str = "", line: int = 0, run: str | None = None) -> None:
         """Writes in a row with the same `run`, such as the keystrokes of one sentence, are one step to undo."""
-        self._change(self.board.with_text(field, " ".join(text.split()), id, line), run)
+        text = " ".join(text.split()).encode(errors="replace").decode()  # A browser may send half a character.
+        self._change(self.board.with_text(field, text, id, line), run)
 
     @_action
     def split(self, id: str) -> None:
@@ -291,8 +294,10 @@ class Desk:
 
     def _export(self, board: Board, kind: str, job: Job) -> Change:
         self._check_photos(board.cards)
-        if swapped := [card.name for card in board.cards if self.is_swapped(card)]:
-            raise ValueError(f"Nothing was downloaded. First keep, retell or remove: {', '.join(swapped)}.")
+        if swapped := ", ".join(card.name for card in board.cards if self.is_swapped(card)):
+            raise ValueError(
+                f"Nothing was downloaded, since a picture has changed. First check the words of {swapped}."
+            )
         story, path = (board.told or Telling()).in_paragraphs(board.story()), self.place.new_file(f".{kind}")
         if kind == "json":
             story.save(path, embed_photos=True)

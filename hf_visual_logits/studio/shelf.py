@@ -15,8 +15,7 @@ Start = Literal["picked", "empty"]
 
 
 class UnknownStoryError(ValueError):
-    def __init__(self) -> None:
-        super().__init__("That story was deleted, or is not this browser's to open.")
+    """The same whether it is gone or another's."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,8 @@ class Shelf:
         with self._lock:
             desk = self._desks.get(id)
             if not (known := desk.record if desk else self.store.entry(id)) or not self._may_open(visitor, known):
-                raise UnknownStoryError
+                advice = "" if visitor.is_trusted else " If the studio was restarted, open the link that it printed."
+                raise UnknownStoryError(f"That story was deleted, or is not this browser's to open.{advice}")
             if not desk:
                 desk = Desk(self.workshop, place := self.store.place(id), place.load())
             return self._seat(desk)

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,14 @@ def test_a_story_is_whole_after_a_restart_even_if_the_folder_of_stories_was_move
     workshop = start().workshop
     tab = Tab(Shelf(Store(stories.rename(tmp_path / "moved")), workshop), id=told.id)
     assert tab.begin("look")["board"] == before | {"canUndo": False}
-    assert tab.download("html") == saved and tab.titles() == ["Día \ud83c"]
+    assert tab.download("html") == saved and tab.titles() == ["Día ?"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_photo_whose_name_is_not_valid_text_is_found_again(start, photos):
+    (photos / "1-cherry.png").rename(photos / os.fsdecode(b"1-caf\xe9.png"))
+    (tab := Tab(start(photos, 4))).do("write", field="title", text="Coffee")
+    assert Tab(start(), id=tab.id).each("isMissing") == [False] * 4
 
 
 def test_a_story_of_format_1_opens_whole(start, stories, photos):

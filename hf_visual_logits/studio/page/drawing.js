@@ -35,8 +35,7 @@ export function draw() {
     const control = find(`[data-choice=${choice}]`);
     if (!control.dataset.pending) control[control.type === "checkbox" ? "checked" : "value"] = value;
   }
-  const unused = board.unusedNames.join(", ");
-  show(find(".unused"), unused && `Not in the story yet: ${unused}. Type a name into a sentence, or press Retell.`);
+  drawRemarks(board);
 
   const tell = find("[data-do=tell]");
   tell.textContent = board.isTold ? "Tell it all again" : "Tell the story";
@@ -59,6 +58,17 @@ function drawNotices() {
   list.replaceChildren(...notices.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
 }
 
+// In a long story, the photo's own card may be far down.
+function drawRemarks({ cards, unusedNames }) {
+  const named = (test) => cards.filter(test).map((card) => card.name);
+  const remarks = [
+    [named((card) => card.isMissing), (list) => `Add these missing photos: ${list}.`],
+    [named((card) => card.isSwapped), (list) => `Changed since their words were written: ${list}.`],
+    [unusedNames, (list) => `Not in the story yet: ${list}. Type a name into a sentence, or press Retell.`],
+  ];
+  show(find(".remark"), remarks.filter(([list]) => list.length).map(([list, say]) => say(list.join(", "))).join("\n"));
+}
+
 function drawShelf() {
   const shelf = find(".shelf"), { id, board } = page.view;
   const bytes = page.stories.reduce((sum, story) => sum + story.bytes, 0);
@@ -69,7 +79,7 @@ function drawShelf() {
   drawList(find("ul", shelf), page.stories.map((story) => ({ ...story, part: "entry" })), (item, story) => {
     const isOpen = story.id === id;
     const title = isOpen ? board.fields.title : story.title, photos = isOpen ? board.cards.length : story.photos;
-    const when = new Date(story.changed * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    const when = new Date(story.changed * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
     find("b", item).textContent = title;
     find("span", item).textContent = `${photos} photo${photos === 1 ? "" : "s"} · ${isOpen ? "open in this tab" : when}`;
     name(find("[data-do=open]", item), `Open ${title}`);
