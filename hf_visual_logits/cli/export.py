@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
-from .messages import say
+from ..report.paper import PAGES
+from .messages import say, say_unused
 from .options import add_overwrite
+from .shape import add_book_arguments, shaped
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,21 +19,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="its ending names the format, such as .html, .md or .pdf",
     )
-    add("--title", metavar="TEXT", help="in place of the story's own")
+    add("--page", type=str.lower, choices=PAGES, help="a PDF's page size (default: square, 21 cm a side)")
+    add("--bleed", type=float, metavar="MM", help="what a PDF prints beyond each edge; most printers ask for 3")
     add("--accept-changed-photos", action="store_true", help="print photos that have changed since the story was saved")
     add_overwrite(parser)
+    add_book_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from dataclasses import replace
+    paper = {name: value for name in ("page", "bleed") if (value := getattr(args, name)) is not None}
+    if paper and args.output.suffix.lower() != ".pdf":
+        raise ValueError(f"--{next(iter(paper))} is for a PDF, and would have no effect on {args.output}")
 
     from ..formats.story import Story
     from ..report.export import export
     from ..report.pages import has_pixels
 
-    story = Story.load(args.story)
-    story = replace(story, title=args.title or story.title)
-    export(story, args.output, overwrite=args.overwrite, accept_changed_photos=args.accept_changed_photos)
+    story = shaped(Story.load(args.story), args)
+    allowed = {"overwrite": args.overwrite, "accept_changed_photos": args.accept_changed_photos}
+    for remark in export(story, args.output, **allowed, **paper):
+        say(remark)
+    say_unused(story.unused_names)
     if not all(map(has_pixels, story.photos)):
         say(f"Note: {args.story} does not hold its photos, so only their sentences are shown.")
     if not story.finished:

@@ -5,13 +5,14 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import caption, compare, demo, evaluate, export, retell, scenes, studio, tell, train
+from . import caption, compare, demo, evaluate, export, retell, scenes, shape, studio, tell, train
 from .messages import one_line, print_any_character
 
 _COMMANDS = {
     "demo": demo,
     "tell": tell,
     "retell": retell,
+    "shape": shape,
     "export": export,
     "caption": caption,
     "scenes": scenes,

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from collections.abc import Sequence
 
 _UNSETTLED = re.compile(r"(?:\s*\S+){1,2}\s*$")
 
@@ -15,6 +16,11 @@ def print_any_character() -> None:
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def say_unused(names: Sequence[str]) -> None:
+    if names:
+        say(f"The story does not use {'this name' if len(names) == 1 else 'these names'}: {', '.join(names)}.")
 
 
 def print_table(rows: list[list[str]]) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .messages import quieten_libraries, say
+from .messages import quieten_libraries, say, say_unused
 from .options import add_overwrite, count, seed
 from .telling import MODEL_OPTIONS, add_model_arguments, load_storyteller, model_inputs
 
@@ -56,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
         say(f"Sentence {args.number} came out the same. For another, give a --note or a different --seed.")
     else:
         say(f"Saved in {output.path}. Sentence {args.number} was: {old}")
+    say_unused(retold.unused_names)
 
 
 def _storyteller(story: "Story", args: argparse.Namespace) -> "Storyteller":

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import telling
-from .messages import StoryPrinter, say
+from .messages import StoryPrinter, say, say_unused
 from .options import add_albums_arguments, count, numbered_note, output_of, wants_albums
+from .shape import add_book_arguments, check_photo, shaped
 
 if TYPE_CHECKING:
     from ..formats.outputs import Output
@@ -24,6 +25,7 @@ _NOT_FOR_ALBUMS = {
     "by_time": "an albums file is told as it stands",
     "note": 'give each album its "notes" in the albums file',
     "title": 'give each album its "title" in the albums file',
+    "cover": "an albums file is told as it stands",
     "save": "the albums' stories go to --output",
 }
 
@@ -43,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N=TEXT",
         help="what the story's Nth photo shows, in your words; photos count from 1",
     )
-    add("--title", metavar="TEXT")
     add("--save", type=Path, metavar="STORY.json", help="keep the story, for retell and export")
+    add_book_arguments(parser)
     add_albums_arguments(parser)
     telling.add_arguments(parser)
 
@@ -73,22 +75,24 @@ def _tell_one(args: argparse.Namespace) -> None:
     most = min(len(paths), args.photos or (_PHOTOS_FROM_A_FOLDER if has_folder and not args.all else len(paths)))
     page, saved = output_of(args, "html"), output_of(args, "save")
     check_outputs([page, saved], [*paths, *telling.model_inputs(args)])
-    _check_notes(args.note, most)
+    _check_numbers(args, most)
     if most == len(paths):  # With no photo to spare, a broken one is an error, and one that needs no model.
         for path in paths:
             load_photo(path)
 
     options, teller = telling.story_options(args), telling.load_storyteller(args)
     picks = _pick(library, teller.scorer, most)
-    _check_notes(args.note, len(picks.photos))
+    _check_numbers(args, len(picks.photos))
     given = dict(args.note)
     notes = [given.get(number, note) or None for number, note in enumerate(picks.notes, 1)]
     printer = StoryPrinter()
     on_text = printer.update if sys.stdout.isatty() and not args.json else None
+    # The writer is not told what is to be hidden, or its sentences would give it away.
+    options |= {name: getattr(picks, name) for name in ("dates", "places") if getattr(args, name) is not False}
     story = picks.in_chapters(telling.tell(teller, picks.photos, on_text, notes=notes, title=args.title, **options))
 
     name = args.paths[0].resolve().name if has_folder and len(args.paths) == 1 else ""
-    story = _named(story, name)
+    story = shaped(_named(story, name), args)
     try:
         if args.json:
             print(json.dumps(story.as_json(story.id or story.title)))
@@ -104,6 +108,7 @@ def _tell_one(args: argparse.Namespace) -> None:
 def wrap_up(story: "Story", title: str, page: "Output | None") -> None:
     if not story.finished:
         say("This story is not whole: it was cut short by the token limit.")
+    say_unused(story.unused_names)
     if page:
         from ..report.storyboard import storyboard_page
 
@@ -111,11 +116,11 @@ def wrap_up(story: "Story", title: str, page: "Output | None") -> None:
         say(f"The storyboard is in {page.path}.")
 
 
-def _check_notes(notes: list[tuple[int, str]], photos: int) -> None:
-    numbers = [number for number, _ in notes]
+def _check_numbers(args: argparse.Namespace, photos: int) -> None:
+    check_photo("cover", args.cover or 0, photos)
+    numbers = [number for number, _ in args.note]
     for number in numbers:
-        if number > photos:
-            raise ValueError(f"--note {number}: the story has only {photos} photo{'s' * (photos > 1)}")
+        check_photo("note", number, photos)
         if numbers.count(number) > 1:
             raise ValueError(f"--note {number} is given twice")
 

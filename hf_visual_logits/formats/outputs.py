@@ -92,8 +92,9 @@ def blank_seal(writer: str) -> str:
 def sealed(content: bytes) -> bytes:
     """The content with its last seal filled in."""
     *_, seal = _SEAL.finditer(content)
-    before, after = content[: seal.start(2)], content[seal.end(2) :]
-    return before + hashlib.sha256(before + after).hexdigest()[: len(_BLANK)].encode() + after
+    before, after = memoryview(content)[: seal.start(2)], content[seal.end(2) :]  # A PDF is too large to copy often.
+    (digest := hashlib.sha256(before)).update(after)
+    return b"".join([before, digest.hexdigest()[: len(_BLANK)].encode(), after])
 
 
 def is_unedited(content: bytes, writer: str) -> bool:

@@ -21,6 +21,8 @@ from .versions import check_version
 FORMAT_VERSION = 2  # Format 1 has no fingerprints, seal, dates, places or cover.
 FOR_EACH_PHOTO = ("scenes", "notes", "chapters", "dates", "places")
 _MOST_UNLISTED_PHOTOS = 100_000
+_MOST_LOSSLESS_PHOTOS = 40  # at about 2 MB each
+_NEW_IN_FORMAT_2 = ("dates", "places", "show_dates", "show_places", "cover")
 
 
 class _Open(BaseModel):
@@ -48,6 +50,16 @@ class _Photo(BaseModel):
     png: Base64Bytes
 
 
+class _Jpeg(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    jpeg: Base64Bytes
+
+
+class _KeptJpeg(bytes):
+    """A photo from inside a story file. It goes back as it is, so saving again costs it nothing."""
+
+
 class _Embedding(BaseModel):
     embedding: list[float]
     scorer: str | None = None
@@ -68,7 +80,7 @@ class StoryRow(_Open):
     story: str | None = None
     sentences: list[_Sentence] | None = None
     finished: bool = True
-    photos: list[str | _Photo | _Embedding | None] = []
+    photos: list[str | _Photo | _Jpeg | _Embedding | None] = []
     scenes: list[str] = []
     notes: list[str | None] = []
     chapters: list[str] = []
@@ -110,7 +122,7 @@ def story_file(
     row: dict[str, Any], photos: Sequence[Photo], folder: Path | None, known: dict[Path, str]
 ) -> dict[str, Any]:
     """The row with its photos, which are named from `folder` or, without one, kept inside."""
-    stored = [_stored(photo, folder) for photo in photos]
+    stored = [_stored(photo, folder, len(photos) <= _MOST_LOSSLESS_PHOTOS) for photo in photos]
     # A photo keeps its first fingerprint, or correcting one sentence would hide that another's photo was swapped.
     fingerprints = {
         name: known.get(Path(photo)) or fingerprint(Path(photo))
@@ -126,7 +138,7 @@ def encoded(row: dict[str, Any]) -> bytes:
     return f"{json.dumps(row, ensure_ascii=False, default=str)}\n".encode(errors="backslashreplace")
 
 
-def _stored(photo: Photo, folder: Path | None) -> str | dict[str, Any] | None:
+def _stored(photo: Photo, folder: Path | None, lossless: bool) -> str | dict[str, Any] | None:
     if photo is None:
         return None
     if isinstance(photo, PhotoEmbedding):
@@ -135,16 +147,24 @@ def _stored(photo: Photo, folder: Path | None) -> str | dict[str, Any] | None:
         # ".." leads out of a linked folder's real place, so both ends are resolved.
         file = Path(photo).absolute().parent.resolve() / Path(photo).name
         return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
+    if isinstance(photo, _KeptJpeg):
+        return {"jpeg": b64encode(photo).decode()}
+    if not lossless:
+        load_photo(photo).save(jpeg := BytesIO(), "JPEG", quality=90)
+        return {"jpeg": b64encode(jpeg.getvalue()).decode()}
     load_photo(photo).save(png := BytesIO(), "PNG")  # Lossless, as a story is saved again after each correction.
     return {"png": b64encode(png.getvalue()).decode()}
 
 
-def _opened(stored: str | _Photo | _Embedding | None, path: Path) -> Photo:
+def _opened(stored: str | _Photo | _Jpeg | _Embedding | None, path: Path) -> Photo:
     if stored is None:
         return None
     if isinstance(stored, str):
         return _file(stored, path)
     try:
+        if isinstance(stored, _Jpeg):
+            load_photo(stored.jpeg)
+            return _KeptJpeg(stored.jpeg)
         return load_photo(stored.png) if isinstance(stored, _Photo) else PhotoEmbedding(stored.embedding, stored.scorer)
     except ValueError as error:
         raise ValueError(f"{path}: a photo that is kept inside this file is damaged") from error
@@ -157,7 +177,9 @@ def _file(name: str, path: Path) -> Path:
 def _validated(row: dict[str, Any], path: Path) -> StoryRow:
     try:
         # The version comes first, since a newer format's other keys may not be valid here.
-        check_version(_Versioned.model_validate(fold_keys(row)).format_version, FORMAT_VERSION, path)
+        check_version(version := _Versioned.model_validate(fold_keys(row)).format_version, FORMAT_VERSION, path)
+        if version == 1:  # There, a key of such a name is the owner's.
+            row = {f"my_{key}" if key.strip().lower() in _NEW_IN_FORMAT_2 else key: item for key, item in row.items()}
         return StoryRow.model_validate(row)
     except ValidationError as error:
         problem = error.errors()[0]

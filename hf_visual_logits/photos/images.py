@@ -1,4 +1,4 @@
-"""Turning a photo, however it is kept, into an upright sRGB image of modest size."""
+"""Turning a photo, however it is kept, into an upright sRGB image of the size that is needed."""
 
 import io
 import os
@@ -10,7 +10,9 @@ from typing import IO, Any
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
-from .image_files import MAX_PIXELS, UNREADABLE, checked, decode_image, exif_of
+from .image_files import MAX_PIXELS, UNREADABLE, checked, decode_image, exif_of, open_image
+
+Size = tuple[int, int]
 
 _WORKING_SIZE = 1024
 # CLIP's processor enlarges the short side to 224 pixels, which turns a thin strip into gigabytes.
@@ -53,19 +55,39 @@ class PhotoEmbedding:
 Photo = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | PhotoEmbedding | Any
 
 
-def load_photo(photo: Photo) -> Image.Image:
-    """The caller's own image, array or file is left as it was."""
+def load_photo(photo: Photo, size: Size | None = None) -> Image.Image:
+    """It is reduced to `size`, which has the photo's own shape, or else to 1,024 pixels a side, and never enlarged.
+
+    The caller's own image, array or file is left as it was.
+    """
+    size = size or (_WORKING_SIZE, _WORKING_SIZE)
     photo = detached(photo)
     if isinstance(photo, PhotoEmbedding):
         raise ValueError("a PhotoEmbedding has no pixels to show or describe; pass the photo itself for this")
     if isinstance(photo, Image.Image):
-        return _standard(checked(photo).copy(), exif_of(photo))
+        return _standard(checked(photo).copy(), exif_of(photo), size)
     if isinstance(photo, bytes):
-        return _from_file(io.BytesIO(photo), f"a photo of {len(photo):,} bytes")
+        return _from_file(io.BytesIO(photo), f"a photo of {len(photo):,} bytes", size)
     if isinstance(photo, str | os.PathLike):
         with Path(photo).open("rb") as file:
-            return _from_file(file, os.fspath(photo))
-    return _standard(_from_pixels(photo), Image.Exif())
+            return _from_file(file, os.fspath(photo), size)
+    return _standard(_from_pixels(photo), Image.Exif(), size)
+
+
+def upright_size(photo: Photo) -> Size:
+    """The most pixels that `load_photo` can give. What cameras write is not decoded for this."""
+    photo = detached(photo)
+    if isinstance(photo, bytes | str | os.PathLike):
+        with suppress(Image.DecompressionBombError, *UNREADABLE), _opened(photo) as file:
+            image = open_image(file)
+            if image.format in ("JPEG", "HEIF"):
+                is_on_its_side = exif_of(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+                return _not_too_thin((image.height, image.width) if is_on_its_side else image.size)
+    return load_photo(photo, (MAX_PIXELS, MAX_PIXELS)).size
+
+
+def _opened(photo: bytes | str | os.PathLike[str]) -> IO[bytes]:
+    return io.BytesIO(photo) if isinstance(photo, bytes) else Path(photo).open("rb")
 
 
 def detached(photo: Photo) -> Photo:
@@ -87,28 +109,32 @@ def _content(file: Any) -> bytes:
     return content
 
 
-def _from_file(file: IO[bytes], name: str) -> Image.Image:
+def _from_file(file: IO[bytes], name: str, size: Size) -> Image.Image:
     try:
-        image = decode_image(file, _WORKING_SIZE)
-        return _standard(image, exif_of(image))
+        image = decode_image(file, min(size))
+        return _standard(image, exif_of(image), size)
     except Image.UnidentifiedImageError as error:
         raise ValueError(f"{name}: not an image in a known format") from error
     except UNREADABLE as error:
         raise ValueError(f"{name}: cannot read this photo: {error}") from error
 
 
-def _standard(image: Image.Image, exif: Image.Exif) -> Image.Image:
+def _standard(image: Image.Image, exif: Image.Exif, size: Size) -> Image.Image:
     """`image` may be changed in place."""
     profile = image.info.get("icc_profile")
     image = _in_eight_bits(image)
-    image.thumbnail((_WORKING_SIZE, _WORKING_SIZE))
+    image.thumbnail((max(size), max(size)))
     # A fresh canvas puts white behind what is transparent, and carries no EXIF data.
     canvas = Image.new("RGB", image.size, "white")
     canvas.paste(_in_srgb(image, profile), mask=image if image.has_transparency_data else None)
     with suppress(*UNREADABLE):
         canvas = canvas.transpose(_UPRIGHT[exif[ExifTags.Base.Orientation]])
-    shortest = max(canvas.size) // _LONGEST_TO_SHORTEST
-    return canvas.resize((max(canvas.width, shortest), max(canvas.height, shortest)))
+    return canvas.resize(_not_too_thin(canvas.size))
+
+
+def _not_too_thin(size: Size) -> Size:
+    shortest = max(size) // _LONGEST_TO_SHORTEST
+    return max(size[0], shortest), max(size[1], shortest)
 
 
 def _in_eight_bits(image: Image.Image) -> Image.Image:

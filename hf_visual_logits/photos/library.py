@@ -13,6 +13,7 @@ from pathlib import Path
 from ..text.prefixes import shared_length
 from .folders import find_photos
 from .pictures import Picture
+from .places import place_names
 from .sifting import Sifted
 from .takeout import album_of
 from .written_times import since_1970
@@ -73,6 +74,7 @@ def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: boo
     folders = _folders([name for _, name, _ in found]) if has_folders and found else []
     ways = [chapters for chapters in (folders, _days(times)) if len(set(chapters)) > 1]
     chapters = next(filter(in_runs, ways), ways[0] if ways else [""] * len(found))
+    towns = place_names([picture.position for picture, *_ in found])
     photos = tuple(
         LibraryPhoto(
             picture.path,
@@ -82,8 +84,9 @@ def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: boo
             picture.favourite,
             is_dated=not taken.is_file_time,
             date=taken.day and taken.day.isoformat(),
+            place=town,
         )
-        for (picture, name, taken), chapter in zip(found, chapters, strict=True)
+        for (picture, name, taken), chapter, town in zip(found, chapters, towns, strict=True)
     )
     remarks = sifted.remarks(name_of) + (_about_file_times(times) if by_time else [])
     if folders and not by_time and not in_runs(chapters):

@@ -1,8 +1,8 @@
-"""When a photo was taken and what its owner wrote about it, from its EXIF, IPTC and XMP data."""
+"""When and where a photo was taken, and what its owner wrote about it, from its EXIF, IPTC and XMP data."""
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,10 @@ from PIL import ExifTags, Image
 from PIL.IptcImagePlugin import getiptcinfo
 
 from .image_files import UNREADABLE, exif_of, open_image
+from .places import Position, position_at
 from .written_times import time_in_field
 
-_Tag = ExifTags.Base
+_Tag, _Gps = ExifTags.Base, ExifTags.GPS
 _IPTC_TITLE, _IPTC_DATE, _IPTC_TIME, _IPTC_CAPTION = (2, 5), (2, 55), (2, 60), (2, 120)
 _XMP_TAKEN = (
     "{http://ns.adobe.com/exif/1.0/}DateTimeOriginal",
@@ -46,6 +47,7 @@ class Metadata:
     saved: datetime | None = None  # An editor sets this anew.
     descriptions: tuple[str, ...] = ()  # the likeliest first
     camera: tuple[str, ...] = ()  # its make and its model
+    position: Position | None = field(default=None, repr=False)
 
 
 def read_metadata(photo: Path, xmp_sidecar: Path | None = None) -> Metadata:
@@ -53,12 +55,14 @@ def read_metadata(photo: Path, xmp_sidecar: Path | None = None) -> Metadata:
     exif: dict[int, Any] = {}
     iptc: dict[tuple[int, int], Any] = {}
     info: dict[Any, Any] = {}
+    position = None
     beside: dict[str, str] = {}
     with suppress(Image.DecompressionBombError, *UNREADABLE), photo.open("rb") as file:
         image = open_image(file)
         tags, info = exif_of(image), image.info
         with suppress(*UNREADABLE):
             iptc = getiptcinfo(image) or {}
+        position = _position(tags)
         exif |= {tag: tags.get(tag) for tag in tags}
         exif |= tags.get_ifd(ExifTags.IFD.Exif)
     if xmp_sidecar:
@@ -90,7 +94,8 @@ def read_metadata(photo: Path, xmp_sidecar: Path | None = None) -> Metadata:
         _text(iptc.get(_IPTC_TITLE)),
         "" if any(camera) else _comment(exif.get(_Tag.UserComment)),  # Cameras keep their own records there.
     )
-    return Metadata(taken, clock(_Tag.DateTime, _Tag.OffsetTime), tuple(filter(None, descriptions)), camera)
+    saved = clock(_Tag.DateTime, _Tag.OffsetTime)
+    return Metadata(taken, saved, tuple(filter(None, descriptions)), camera, position)
 
 
 def owners_words(description: str, camera: tuple[str, ...]) -> str | None:
@@ -101,6 +106,18 @@ def owners_words(description: str, camera: tuple[str, ...]) -> str | None:
     if is_mode or text.lower() in names or len(text) > _LONGEST_DESCRIPTION or _NOT_THE_OWNERS.fullmatch(text):
         return None
     return text
+
+
+def _position(tags: Image.Exif) -> Position | None:
+    def degrees(angle: int, side: int, signs: dict[str, int]) -> float:
+        parts = gps[angle] if isinstance(gps[angle], tuple) else [gps[angle]]  # degrees, minutes and seconds
+        return signs[_text(gps[side])[:1].upper()] * sum(float(part) / 60**at for at, part in enumerate(parts))
+
+    with suppress(ArithmeticError, *UNREADABLE):
+        gps = tags.get_ifd(ExifTags.IFD.GPSInfo)
+        latitude = degrees(_Gps.GPSLatitude, _Gps.GPSLatitudeRef, {"N": 1, "S": -1})
+        return position_at(latitude, degrees(_Gps.GPSLongitude, _Gps.GPSLongitudeRef, {"E": 1, "W": -1}))
+    return None
 
 
 def _xmp(packet: bytes | str | None) -> dict[str, str]:

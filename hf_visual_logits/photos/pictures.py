@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .file_names import File, folded, is_picture, original_stem
 from .metadata import Metadata, owners_words, read_metadata
+from .places import Position
 from .takeout import Sidecar, Sidecars, album_of
 from .written_times import time_in_name
 
@@ -76,6 +77,13 @@ class Picture:
     def own_time(self) -> datetime | None:
         taken = (picture.metadata.taken for picture in (self, *self.originals))
         return next(filter(None, taken), None) or time_in_name(self.name.stem) or self.metadata.saved
+
+    @property
+    def position(self) -> Position | None:
+        """A sidecar's goes first, since corrections are kept there."""
+        positions = [sidecar.position for sidecar in self._sidecars]
+        positions += [picture.metadata.position for picture in (self, *self.originals)]
+        return next(filter(None, positions), None)
 
     @property
     def note(self) -> str | None:

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..text.files import fold_keys, read_json
 from .file_names import File, cut, folded, without_number
+from .places import Position, position_at
 from .written_times import since_1970
 
 _PART = re.compile(r"takeout(?:[-_ ]?\(?\d[\w-]*\)?)?", re.IGNORECASE)  # Takeout, Takeout 2, takeout-20240601T1Z-002
@@ -29,6 +30,7 @@ class Sidecar:
     trashed: bool = False
     locked: bool = False
     damaged: bool = False
+    position: Position | None = None
 
 
 @lru_cache(maxsize=1024)
@@ -120,8 +122,21 @@ def _read(path: Path) -> Sidecar | None:
     if not _OWN_KEYS & fields.keys():
         return None
     title, description = (text if isinstance(text := fields.get(key), str) else "" for key in ("title", "description"))
-    flags = (str(fields.get(key)).lower() in ("true", "1") for key in ("favorited", "trashed", "inlockedfolder"))
-    return Sidecar(title, _time(fields.get("phototakentime")), description, *flags)
+    favourite, trashed, locked = (
+        str(fields.get(key)).lower() in ("true", "1") for key in ("favorited", "trashed", "inlockedfolder")
+    )
+    time = _time(fields.get("phototakentime"))
+    position = _position(fields.get("geodata")) or _position(
+        fields.get("geodataexif")
+    )  # The owner may correct the first.
+    return Sidecar(title, time, description, favourite, trashed, locked, position=position)
+
+
+def _position(field: Any) -> Position | None:
+    with suppress(ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        degrees = fold_keys(field)
+        return position_at(float(degrees["latitude"]), float(degrees["longitude"]))
+    return None
 
 
 def _time(field: Any) -> datetime | None:

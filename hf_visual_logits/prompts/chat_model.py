@@ -30,7 +30,7 @@ class ChatModel(PromptFormat):
 
 
 def _chat(prompt: Prompt) -> Messages:
-    brief, scenes, occasion = prompt.brief, prompt.scenes, prompt.occasion
+    brief, scenes, occasion = prompt.brief, prompt.with_news(prompt.scenes), prompt.occasion
     chat = [dict(message) for message in brief.messages]
     if chat and chat[-1]["role"] == "user":  # The task is the user's own, and need not be a story.
         added = "\n\n".join(filter(None, (brief.instruction, photos_show(scenes, occasion) if any(scenes) else None)))

@@ -44,6 +44,7 @@ class Prompt:
     brief: Brief = Brief()
     numbered: bool = False  # The answer has a numbered line for each sentence.
     scenes: tuple[str, ...] = ()  # what it says of each photo
+    news: tuple[str, ...] = ()  # what it adds of a new day or place, which is kept apart since the owner may hide it
     occasion: str | None = None
     owners_words: tuple[str | None, ...] = ()  # the instruction, and then each photo's note
     examples: Mapping[tuple[int, ...], list[int]] = field(default_factory=dict)  # what follows each pair of tokens
@@ -53,6 +54,11 @@ class Prompt:
     def input(self) -> str | list[int]:
         """For `tokenizer(...)` with its default options."""
         return list(self.tokens) or self.text
+
+    def with_news(self, scenes: Sequence[str]) -> list[str]:
+        """Each scene after its news, which a small writer heeds less at the line's end or in the instruction."""
+        lines = zip(scenes, self.news or [""] * len(scenes), strict=True)
+        return [", ".join(filter(None, (news, scene))) for scene, news in lines]
 
 
 @dataclass(frozen=True)
@@ -91,14 +97,15 @@ class PromptFormat(ABC):
         owners_words = (brief.instruction, *(album.notes if album else ()))
         prompt = Prompt("", album=album, brief=brief, scenes=("",) * len(album or ()), owners_words=owners_words)
         prompt = self.ask(self.described(album, prompt) if album and brief.describes else prompt)
-        given = (brief.instruction, prompt.occasion, *prompt.scenes, brief.opening, brief.told, said(brief.messages))
+        scenes = prompt.with_news(prompt.scenes)
+        given = (brief.instruction, prompt.occasion, *scenes, brief.opening, brief.told, said(brief.messages))
         return replace(prompt, given="\n".join(filter(None, given)), examples=self._examples_in(prompt.text))
 
     def described(self, album: Album, prompt: Prompt) -> Prompt:
         """The prompt with what it is to say of the photos."""
         prompt = replace(prompt, scenes=tuple(map(str, album.scenes)), occasion=album.occasion)
         if self.follows_instructions and (album.has_scenes or any(prompt.scenes)):
-            return replace(prompt, holds="scenes" if album.has_scenes else "cues")
+            return replace(prompt, holds="scenes" if album.has_scenes else "cues", news=album.news)
         return prompt
 
     def caption(self, photo: Album) -> Prompt | None:

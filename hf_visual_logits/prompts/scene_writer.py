@@ -29,8 +29,11 @@ class SceneWriter(PromptFormat):
 
     def ask(self, prompt: Prompt) -> Prompt:
         brief, notes = prompt.brief, prompt.owners_words[1:]
-        photos = [NOTE_MARK + note if note else scene for scene, note in zip(prompt.scenes, notes, strict=True)]
-        scenes, following = [scene for scene in photos for _ in range(brief.sentences_per_image or 1)], None
+        photos = [note or scene for scene, note in zip(prompt.scenes, notes, strict=True)]
+        again = (brief.sentences_per_image or 1) - 1  # A day begins only once.
+        lines = zip(notes, prompt.with_news(photos), photos, strict=True)
+        scenes = [NOTE_MARK * bool(note) + line for note, first, later in lines for line in (first, *[later] * again)]
+        following = None
         if brief.following:
             scene, sentence = brief.following
             following = len(scenes), sentence

@@ -10,24 +10,29 @@ from urllib.parse import quote
 from ..formats.outputs import Output, blank_seal, is_photo, refusal, write_whole
 from ..photos.set_aside import EXPORT_MARKER
 from .book import Book
+from .paper import Paper
 
 _MARK = re.compile(r"[\\`*_\[\]{}#|~$]")
 _LIST_START = re.compile(r"^(?:\d+(?=[.)])|(?=[-+]))")
 
 
-def write_markdown(book: Book, output: Output) -> None:
+def write_markdown(book: Book, output: Output, _: Paper) -> None:
     """The folder is left with this book's images and none from an earlier export, since it is sent on as a whole."""
     folder = output.path.with_name(f"{output.path.stem}_images")
     earlier = _earlier_images(folder, book.sources, output)
-    blocks, images = [f"# {_as_text(book.title)}"], {}
-    for page in book.pages:
-        if page.chapter:
-            blocks.append(f"## {_as_text(page.chapter)}")
-        if page.picture:
-            images[name := _name_for(page.picture.jpeg)] = page.picture.jpeg
-            blocks.append(f"![Photo {page.number}]({quote(folder.name, errors='surrogateescape')}/{name})")
-        if page.text:
-            blocks.append(_as_text(page.text))
+    jpegs = dict(book.jpegs())
+    images = {_name_for(jpeg): jpeg for jpeg in jpegs.values()}
+
+    def image(number: int | None, label: str) -> str:
+        if number not in jpegs:
+            return ""
+        return f"![{label}]({quote(folder.name, errors='surrogateescape')}/{_name_for(jpegs[number])})"
+
+    blocks = [image(book.cover, "Cover"), f"# {_as_text(book.title)}", _as_text(book.subtitle)]
+    for chapter in book.chapters:
+        blocks += [chapter.name and f"## {_as_text(chapter.name)}", _as_text(chapter.subtitle)]
+        for entry in chapter.entries:
+            blocks += [image(entry.number, f"Photo {entry.number}"), _as_text(entry.text)]
     blocks.append(f'[//]: # "{blank_seal(output.writer)}"')  # a link's definition, which no renderer shows
 
     if images:
@@ -35,7 +40,7 @@ def write_markdown(book: Book, output: Output) -> None:
         _mark(folder, [*earlier, *images])
     for name, jpeg in images.items():
         write_whole(folder / name, jpeg)
-    output.write(("\n\n".join(blocks) + "\n").encode())
+    output.write(("\n\n".join(filter(None, blocks)) + "\n").encode())
     for name in earlier - images.keys():
         (folder / name).unlink()
     if earlier:

@@ -93,6 +93,7 @@ class Album:
     scorer: Scorer | None = None
     reading: Reading = field(default_factory=Reading)
     given_occasion: str | None = None
+    news: tuple[str, ...] = ()  # for each photo or for none, such as "the next day in Sintra"
 
     @classmethod
     def of_scenes(cls, scenes: Sequence[str], occasion: str | None = None, notes: Notes | None = None) -> Self:
@@ -110,7 +111,9 @@ class Album:
         if not isinstance(part, slice):
             raise TypeError("an Album takes a slice; for one photo, use its `photos` or its `scenes`")
         embeddings = None if self.embeddings is None else self.embeddings[part]
-        return replace(self, photos=self.photos[part], given=self.given[part], embeddings=embeddings)
+        return replace(
+            self, photos=self.photos[part], given=self.given[part], embeddings=embeddings, news=self.news[part]
+        )
 
     def __repr__(self) -> str:
         return f"Album(scenes={list(map(str, self.scenes))}, occasion={self.occasion!r})"

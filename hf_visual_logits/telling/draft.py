@@ -35,6 +35,8 @@ class Draft:
     brief: Brief
     made_with: dict[str, Any] = field(default_factory=dict)
     title: str = ""  # the owner's
+    dates: tuple[str | None, ...] = ()
+    places: tuple[str | None, ...] = ()
     first: int = 0  # the window's first photo
     lines: tuple[Line, ...] = ()
     scenes: tuple[str, ...] = ()  # what the prompts so far have said of the photos
@@ -93,6 +95,8 @@ class Draft:
             scenes=(*self.scenes, *[""] * (len(photos) - len(self.scenes))) if any(self.scenes) else (),
             notes=tuple(notes) if any(notes) else (),
             occasion=self.occasion,
+            dates=self.dates,
+            places=self.places,
         )
 
     def _lines(self, prompt: Prompt, steps: Sequence[Step], ended: bool) -> tuple[list[Line], int]:

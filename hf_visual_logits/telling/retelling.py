@@ -7,6 +7,7 @@ from ..formats.story import Story
 from ..scoring.album import Album
 from ..text.sentences import content_words, typed_sentences
 from .draft import Draft, finish
+from .news import shown_news, with_news
 from .writer import WINDOW, Writer
 
 
@@ -27,6 +28,9 @@ def retell(story: Story, index: int, note: str | None, writers: Iterable[Writer]
         if any(story.photos[at] is None for at in photos[: len(album)]):
             raise ValueError("this story has neither scenes nor photos, so retelling needs a note")
         album = read([story.photos[at] for at in photos[: len(album)]], album.notes)
+    news = shown_news(story)
+    is_first = [not at or story.sentences[at - 1].image != photo for at, photo in enumerate(photos, first)]
+    album = with_news(album, [news[photo] * is_first[at] for at, photo in enumerate(photos[: len(album)])])
 
     told = " ".join(texts[:index] + texts[index + 1 :])
     for writer in writers:

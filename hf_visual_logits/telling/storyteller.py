@@ -25,6 +25,7 @@ from ..scoring.scorer import Scorer, as_scorer, load_scorer
 from ..text.written_forms import Names
 from .captions import CAPTIONING, captions
 from .draft import Draft, stories_of
+from .news import Entries, for_each_photo, news_of, with_news
 from .retelling import retell
 from .saved_setup import describe_setup, load_setup, name_of
 from .saving import Bundle
@@ -152,8 +153,8 @@ class Storyteller:
         opening: str | None = None,
         notes: Notes | None = None,
         title: str | None = None,
-        dates: Sequence[str | None] | None = None,
-        places: Sequence[str | None] | None = None,
+        dates: Entries | None = None,
+        places: Entries | None = None,
         seed: int | None = None,
         record: bool = True,
         on_text: Callable[[str], Any] | None = None,
@@ -174,7 +175,8 @@ class Storyteller:
             **options: `Settings` for this story, and options for `generate()`, which runs once for 8 photos or so.
         """
         writer = self._writer(seed, record, **options)
-        return stories_of([self._draft(writer, images, instruction, opening, notes, title)], writer, on_text)[0]
+        draft = self._draft(writer, images, instruction, opening, notes, title, dates, places)
+        return stories_of([draft], writer, on_text)[0]
 
     def tell_many(
         self,
@@ -266,12 +268,16 @@ class Storyteller:
         opening: str | None,
         notes: Notes | None,
         title: str | None,
+        dates: Entries | None = None,
+        places: Entries | None = None,
     ) -> Draft:
         album = writer.settings.album_of(self._read(images, notes))
         settings = writer.settings.model_copy(update=dict(album.reading))  # An `Album` may bring its own word lists.
         made_with = self._made_with(replace(writer, settings=settings), instruction, opening)
         brief = settings.shaped(writer.format.brief(instruction, opening))
-        return Draft(album, brief, made_with, " ".join((title or "").split()))
+        dates, places = for_each_photo(dates, len(album), "dates"), for_each_photo(places, len(album), "places")
+        album = with_news(album, news_of(dates, places))
+        return Draft(album, brief, made_with, " ".join((title or "").split()), dates, places)
 
     def _read(self, images: Any, notes: Notes | None = None) -> Album:
         return read_photos(images, scorer=self.scorer, notes=notes, captioner=self.captioner)

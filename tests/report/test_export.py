@@ -2,11 +2,13 @@ import io
 import re
 from base64 import b64decode
 from dataclasses import replace
+from functools import partial
 from html import unescape
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+import typst
 from markdown_it import MarkdownIt
 from PIL import ExifTags, Image
 from pypdf import PdfReader
@@ -46,7 +48,7 @@ def read_pdf(path):
     text = " ".join(
         page.extract_text().rpartition("\n")[0] if at else page.extract_text() for at, page in enumerate(pages)
     )
-    return text, [image.data for page in pages[1:] for image in page.images]
+    return " ".join(text.split()), [image.data for page in pages[1:] for image in page.images]
 
 
 def read_page(path):
@@ -74,6 +76,57 @@ def test_an_export_holds_the_story_as_typed_and_nothing_private(story, tmp_path,
     assert not re.search(b"Secret|private-", b"".join([path.read_bytes(), *jpegs]))
 
 
+@pytest.fixture
+def holiday(story):
+    return replace(
+        story,
+        title="Summer",
+        chapters=("31 May 2024", "31 May 2024", "2024-06-02 Walks in Sintra"),
+        dates=("2024-05-31", "2024-06-01", "2024-06-02"),
+        places=("Lisbon, Portugal", None, "Sintra, Portugal"),
+    )
+
+
+@pytest.mark.parametrize(("suffix", "read"), [(".pdf", read_pdf), (".html", read_page), (".md", read_markdown)])
+def test_an_export_shows_dates_and_places_unless_they_are_hidden(holiday, tmp_path, suffix, read):
+    export(holiday, path := tmp_path / f"a{suffix}")
+    text = " ".join(read(path)[0].split())
+    assert text.startswith("Summer 31 May – 2 June 2024 · Lisbon and Sintra, Portugal 31 May – 1 June 2024 Lisbon, P")
+    assert "Walks in Sintra 2 June 2024 · Sintra, Portugal" in text
+
+    assert not [r for r in export(replace(holiday, show_dates=False, show_places=False), path) if "hidden" in r]
+    assert " ".join(read(path)[0].split()) == f"Summer Chapter 1 {NAMES} - We ate. We slept. Walks {MARKUP}"
+    assert not re.search(b"May 2024|2024-0|Lisbon|Sintra|Portugal", path.read_bytes())
+
+
+def test_a_sentence_that_gives_a_hidden_place_away_is_pointed_out(holiday, tmp_path):
+    told = holiday.with_sentence(1, "We ate in Lisbon.")
+    assert export(told, tmp_path / "a.md") == []
+    (remark,) = export(replace(told, show_places=False), tmp_path / "a.md")
+    assert 'the text of photo 2 ("Lisbon")' in remark
+
+
+@pytest.mark.parametrize(("suffix", "read"), [(".html", read_page), (".md", read_markdown)])
+def test_the_chosen_cover_comes_first(story, tmp_path, suffix, read):
+    export(story.with_cover(2), path := tmp_path / f"a{suffix}")
+    cover, *photos = read(path)[1]
+    assert len(photos) == 3 and cover == photos[2] != photos[0]
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a.html", "a.md"])
+def test_an_export_reports_its_progress_and_can_be_stopped(story, tmp_path, name):
+    seen = []
+
+    def stop_at_two(*progress):
+        seen.append(progress)
+        if len(seen) == 2:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        export(story, tmp_path / name, on_progress=stop_at_two)
+    assert seen == [(1, 3), (2, 3)] and not list(tmp_path.glob("a*"))
+
+
 def test_the_books_outline_lists_its_chapters_unless_there_is_only_one(story, tmp_path):
     export(story, path := tmp_path / "a.pdf")
     book = PdfReader(path)
@@ -86,14 +139,15 @@ def test_the_books_outline_lists_its_chapters_unless_there_is_only_one(story, tm
 
 
 def test_a_long_text_runs_on_and_an_accent_typed_apart_prints(story, tmp_path):
-    long = " ".join(f"word{number}" for number in range(200))
+    long = " ".join(f"word{number}" for number in range(600))
     export(story.with_sentence(0, f"Zoe\u0308\u200e {long}"), tmp_path / "a.pdf")
-    assert f"Zoë {long} - We ate." in " ".join(read_pdf(tmp_path / "a.pdf")[0].split())
+    assert f"Zoë\u200e {long} - We ate." in " ".join(read_pdf(tmp_path / "a.pdf")[0].split())
 
 
-def test_characters_that_the_font_lacks_are_named_and_the_old_book_stays(story, tmp_path):
+def test_characters_that_no_font_has_are_named_with_their_fonts_and_the_old_book_stays(story, tmp_path, monkeypatch):
+    monkeypatch.setattr(typst, "Fonts", partial(typst.Fonts, include_system_fonts=False))
     (path := tmp_path / "a.pdf").write_text("old")
-    with pytest.raises(ValueError, match=r"'🎂' in the title, '東京' in the text of photo 2; .*\.html"):
+    with pytest.raises(ValueError, match=r"'🎂' in the title, '東京' in the text of photo 2; .*Color Emoji.*Serif CJK"):
         export(replace(story, title="Cake 🎂").with_sentence(2, "We saw 東京."), path, overwrite=True)
     assert path.read_text() == "old"
 
