@@ -43,9 +43,8 @@ def run(args: argparse.Namespace) -> None:
     story = shaped(saved, args)
     for option, number, *name in args.edits or ():
         check_photo(option, number, len(story.photos))
-        edit = {"split": story.split_chapter, "rename": story.rename_chapter, "join": story.join_chapter}[option]
         try:
-            story = edit(number - 1, *name)
+            story = getattr(story, f"{option}_chapter")(number - 1, *name)
         except ValueError as error:
             raise ValueError(f"--{option} {number}: {error}") from error
     if story is not saved:

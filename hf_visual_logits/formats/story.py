@@ -199,7 +199,7 @@ class Story:
             chapters=tuple(row.chapters),
             occasion=row.occasion,
             id=None if row.id == row.title else row.id,
-            dates=tuple(day and day.isoformat() for day in row.dates),
+            dates=tuple(day.isoformat() if day else None for day in row.dates),
             places=tuple(row.places),
             show_dates=row.show_dates,
             show_places=row.show_places,

@@ -183,7 +183,9 @@ def _validated(row: dict[str, Any], path: Path) -> StoryRow:
         return StoryRow.model_validate(row)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise ValueError(f'{path}: not a saved story ("{problem["loc"][0]}": {problem["msg"]})') from error
+        key = problem["loc"][0]
+        cause = f'each is written as "2024-06-01", not as {problem["input"]!r}' if key == "dates" else problem["msg"]
+        raise ValueError(f'{path}: not a saved story ("{key}": {cause})') from error
 
 
 def _says_two_things(row: StoryRow) -> bool:

@@ -83,7 +83,7 @@ def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: boo
             picture.note,
             picture.favourite,
             is_dated=not taken.is_file_time,
-            date=taken.day and taken.day.isoformat(),
+            date=taken.day.isoformat() if taken.day else None,
             place=town,
         )
         for (picture, name, taken), chapter, town in zip(found, chapters, towns, strict=True)

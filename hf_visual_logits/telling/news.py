@@ -1,6 +1,7 @@
 """What the writer is told of a new day or place: a few words before the scene of the photo with which it begins."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -27,7 +28,7 @@ def news_of(dates: Entries, places: Entries) -> tuple[str, ...]:
     news, last_day, last_place = [], None, None
     for at in range(len(dates or places)):
         day = _day(text) if dates and (text := dates[at]) else last_day
-        place = (places and places[at]) or last_place
+        place = (places[at] if places else None) or last_place
         words = []
         if day and last_day and day != last_day:
             words.append("the next day" if day - last_day == timedelta(days=1) else "another day")
@@ -49,7 +50,7 @@ def with_news(album: Album, news: Sequence[str]) -> Album:
 
 
 def _day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise ValueError(f'a date is written as "2024-06-01", not as {text!r}') from None
+    with suppress(ValueError):
+        if (day := date.fromisoformat(text)).isoformat() == text:  # A story file takes no other of ISO's forms.
+            return day
+    raise ValueError(f'a date is written as "2024-06-01", not as {text!r}')

@@ -50,7 +50,7 @@ def test_an_owners_key_in_format_1_is_kept_though_format_2_took_its_name(tmp_pat
 
 @pytest.mark.parametrize(
     ("wrong", "cause"),
-    [({"cover": 1}, '"cover" is 1'), ({"dates": ["1/6/24"]}, '"dates"'), ({"places": ["A", "B"]}, "2 entries")],
+    [({"cover": 1}, '"cover" is 1'), ({"dates": ["1/6/24"]}, "2024-06-01"), ({"places": ["A", "B"]}, "2 entries")],
 )
 def test_a_wrong_shape_in_a_file_is_named(tmp_path, wrong, cause):
     (path := tmp_path / "a.json").write_text(json.dumps({"story": "We sat.", **wrong}))

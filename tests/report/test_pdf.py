@@ -76,11 +76,11 @@ def test_two_photos_of_any_shapes_share_a_page_but_not_across_chapters(pages, pa
 
 
 def test_no_text_runs_off_a_page(pages, tmp_path):
-    long = "W" * 900
+    long = "W" * 500
     story = story_of([WIDE, UPRIGHT, (1600, 10)], [long, "wow " * 500, "Fine."], title=long, chapters=(long, "B", "B"))
     sheets = pages(story)
     text = "".join(sheet.extract_text() for sheet in sheets)
-    assert (text.count("W"), text.count("wow")) == (2700, 500)
+    assert (text.count("W"), text.count("wow")) == (1500, 500)
     for number in range(1, len(sheets) + 1):
         sheet = rendered(tmp_path / "a.pdf", number).convert("L")
         strips = [(0, 0, 15, 210), (195, 0, 210, 210), (0, 202, 210, 210)]

@@ -23,11 +23,12 @@
   top-edge: 0.85em,
   bottom-edge: -0.25em,
 )
-#set par(leading: 0.32em, spacing: 0pt, linebreaks: "optimized")
+#set par(leading: 0.32em, spacing: 0pt)
 #set block(spacing: 0pt)
 #show heading: set block(above: 0pt, below: 0pt)
 #show heading: set text(size: 13.5pt, weight: "regular")
 #show regex("[\d#*\p{Extended_Pictographic}]\u{fe0f}\u{20e3}?(\u{200d}\p{Emoji}\u{fe0f}?)*"): set text(font: book.emoji)
+#show regex("\b[\p{Han}\p{Hangul}\p{Katakana}]{2,5}\b"): box // A short word stays on one line.
 
 // Words
 
@@ -41,16 +42,18 @@
   align(side, context par(breakable(words.text, room)))
 })
 
+// typst keeps all that it has measured, so only the arrangement that is chosen has its lines evened.
+#let height-of(words, room) = if words == none { 0pt } else { measure(paragraph(words, room, start)).height }
+
 // A few lines are made as even as they can be. More than that fill the room, and are easier to read from a straight edge.
 #let evened(words, room, side) = if words != none {
   context {
-    let tall(room) = measure(paragraph(words, room, side)).height
-    let (full, low, high) = (tall(room), room / 2, room)
+    let (full, low, high) = (height-of(words, room), room / 2, room)
     let lines = full / (text.top-edge - text.bottom-edge + par.leading).to-absolute()
     if 1 < lines and lines < 5 and breakable(words.text, low) == words.text {
-      for _ in range(5) {
+      for _ in range(4) {
         let middle = (low + high) / 2
-        if tall(middle) > full { low = middle } else { high = middle }
+        if height-of(words, middle) > full { low = middle } else { high = middle }
       }
     }
     align(side, paragraph(words, high, if lines < 5 { side } else { start }))
@@ -99,9 +102,13 @@
   centred(words, calc.min(room, widest-caption))
 }
 
+#let height-under(words, room) = if words == none { 0pt } else {
+  caption-gap + height-of(words, calc.min(room, widest-caption))
+}
+
 #let caption-below(entry, room) = {
   let caption = under(entry.words, area.width)
-  let height = calc.min(room - tall(caption), area.width / entry.photo.aspect)
+  let height = calc.min(room - height-under(entry.words, area.width), area.width / entry.photo.aspect)
   (share: share(entry.photo, height), height: height, body: align(center, uncropped(entry.photo, height)) + caption)
 }
 
@@ -111,7 +118,7 @@
   let caption = evened(entry.words, rest, if flipped { right } else { left })
   let cells = (uncropped(entry.photo, height), block(width: rest, caption))
   (
-    share: if tall(caption) <= height { share(entry.photo, height) } else { 0 },
+    share: if height-of(entry.words, rest) <= height { share(entry.photo, height) } else { 0 },
     body: grid(columns: 2, column-gutter: gap, align: horizon, ..if flipped { cells.rev() } else { cells }),
   )
 }
@@ -123,7 +130,7 @@
   let are-wide = pair.all(entry => entry.photo.aspect > 1)
   let weights = pair.map(entry => calc.pow(entry.photo.aspect, if are-wide { -1 } else { -0.5 }))
   let parts(room) = weights.map(weight => room * weight / weights.sum())
-  let captions = pair.map(entry => tall(under(entry.words, area.width)))
+  let captions = pair.map(entry => height-under(entry.words, area.width))
   let rooms = parts(area.height - gap - captions.sum()).zip(captions).map(array.sum)
   let ways = (
     pair.zip(rooms).map(half => caption-below(..half)),
@@ -137,7 +144,8 @@
   let widths = pair.map(entry => height * entry.photo.aspect)
   let cells = pair.zip(widths).map(((entry, width)) => uncropped(entry.photo, height) + under(entry.words, width))
   let body = grid(columns: widths, column-gutter: gap, ..cells)
-  let fits = calc.min(..widths) >= narrowest-caption and tall(body) <= area.height
+  let has-room((entry, width)) = width >= narrowest-caption and height + height-under(entry.words, width) <= area.height
+  let fits = pair.zip(widths).all(has-room)
   (share: if fits { calc.min(..pair.map(entry => share(entry.photo, height))) } else { 0 }, body: body)
 }
 
@@ -149,7 +157,7 @@
   let room = area.height - tall(head)
   let caption = under(entry.words, area.width)
   let across = width / entry.photo.aspect
-  let left-over = area.height + margin - across - tall(caption)
+  let left-over = area.height + margin - across - height-under(entry.words, area.width)
   if head == none and left-over > gap and across > 0.45 * height {
     return to-the-edges(entry.photo, across) + in-the-middle(caption)
   }
