@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 from tables import print_table
 
-from hf_visual_logits.studio import limits
+from hf_visual_logits.studio import actions, limits
 from hf_visual_logits.studio.board import Board, Card, Telling
 from hf_visual_logits.studio.desk import Desk, Workshop
 from hf_visual_logits.studio.store import Record, Store
@@ -42,9 +42,9 @@ def main() -> None:
         photos, id = {str(card.photo) for card in desk.board.cards}, desk.board.cards[args.photos // 2].id
         sys.addaudithook(lambda event, given: event == "open" and opened.append(str(given[0])))
         edits = {
-            "type in a sentence": lambda turn: desk.write("sentence", f"{SENTENCE} {turn}", id),
-            "rename a chapter": lambda turn: desk.write("chapter", f"Lisbon {turn}", id),
-            "move a photo": lambda turn: desk.move(id, -1 if turn % 2 else 1),
+            "type in a sentence": lambda turn: actions.write(desk, "sentence", f"{SENTENCE} {turn}", id),
+            "rename a chapter": lambda turn: actions.write(desk, "chapter", f"Lisbon {turn}", id),
+            "move a photo": lambda turn: actions.move(desk, id, -1 if turn % 2 else 1),
             "undo": lambda _: desk.undo(),
         }
         rows = []

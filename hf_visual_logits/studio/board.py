@@ -120,7 +120,8 @@ class Board:
             own: dict[str, Any] = {name: entries[at] for name, entries in lists.items() if entries}
             cards.append(replace(card, **own).as_told_in(story, at))
         said = _who_and_where(story.made_with)
-        made_with = {key: {} if key == "names" else value for key, value in story.made_with.items()}  # now in `said`
+        if story.made_with.get("names"):  # They are in `said` now.
+            story = replace(story, made_with={**story.made_with, "names": {}})
         return cls(
             tuple(cards),
             who=said["who"],
@@ -130,7 +131,7 @@ class Board:
             cover=None if story.cover is None else cards[story.cover].id,
             show_dates=story.show_dates,
             show_places=story.show_places,
-            told=Telling.of(replace(story, made_with=made_with)),
+            told=Telling.of(story),
         )
 
     def story(self) -> Story:

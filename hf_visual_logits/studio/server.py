@@ -19,8 +19,9 @@ from starlette.responses import FileResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 
 from ..photos.images import load_photo
+from .actions import ACTIONS
 from .board import explain
-from .desk import ACTIONS, CutShortError, Desk
+from .desk import CutShortError, Desk
 from .shelf import Shelf, UnknownStoryError, Visitor
 from .store import NoRoomError, filling
 from .view import facts_of, stories_of, view_of

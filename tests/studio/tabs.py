@@ -2,7 +2,7 @@
 
 import json
 
-from hf_visual_logits.studio.desk import ACTIONS
+from hf_visual_logits.studio.actions import ACTIONS
 from hf_visual_logits.studio.shelf import Visitor
 from hf_visual_logits.studio.view import view_of
 

@@ -34,6 +34,7 @@ def browser():
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        flags += ["--disable-gpu", "--disable-software-rasterizer", "--process-per-site"]  # for less work
         flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
         yield playwright.chromium.launch(executable_path=chromium, args=flags)
     expect.set_options(timeout=None)
@@ -184,18 +185,16 @@ def test_a_reload_loses_neither_the_story_being_written_nor_an_unsent_edit(visit
     expect(text(page, 2)).not_to_have_value("")
 
 
-def test_each_tab_has_its_own_story_and_a_duplicate_starts_as_a_copy(visit, address, photos):
-    first, second = visit(address), visit(address)
-    choose(first, "Choose photos", photos / "1-cherry.png")
-    drop(second, photos / "2-grass.png")
+def test_a_duplicated_tab_starts_as_a_copy_and_goes_its_own_way(visit, address, photos):
+    drop(first := visit(address), photos / "1-cherry.png")
     expect(first.locator(".card .name")).to_have_text(["1-cherry.png"])
-    expect(second.locator(".card .name")).to_have_text(["2-grass.png"])
     with first.expect_popup() as opened:  # Like "Duplicate tab", this copies the tab's storage.
         first.evaluate("void window.open(location.href)")
     button(opened.value, "Remove photo 1").click()
     expect(button(opened.value, "Choose photos")).to_be_visible()
-    first.reload()
-    expect(first.locator(".card img")).to_have_js_property("naturalWidth", 32)
+    button(first, "Remove photo 1").click()  # which would be refused if the two shared a story
+    expect(first.get_by_text("Other photos (1)")).to_be_visible()
+    expect(first.get_by_role("alert")).to_be_hidden()
 
 
 def test_a_dropped_takeout_loses_its_deleted_and_locked_photos(visit, address, photos, tmp_path, stories):
