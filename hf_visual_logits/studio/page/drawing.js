@@ -88,6 +88,7 @@ function drawShelf() {
 }
 
 // The progress takes the place of the buttons, so the focus goes over to Stop, and later back.
+const IN_PLACE = { preventScroll: true }; // The dock is always in sight.
 let focusBeforeWork;
 
 function drawWork(work) {
@@ -96,12 +97,12 @@ function drawWork(work) {
   root.classList.toggle("busy", Boolean(work));
   find(".work").hidden = !work;
   if (!work) {
-    if (focused === stop) (focusBeforeWork?.offsetParent ? focusBeforeWork : find("[data-do=tell]")).focus();
+    if (focused === stop) (focusBeforeWork?.offsetParent ? focusBeforeWork : find("[data-do=tell]")).focus(IN_PLACE);
     return;
   }
   if (focused.closest(".next, .welcome")) {
     focusBeforeWork = focused;
-    stop.focus();
+    stop.focus(IN_PLACE);
   }
   if (find(".work .label").textContent !== `${work.label}…`) announce(work.label);
   find(".work .label").textContent = `${work.label}…`;
