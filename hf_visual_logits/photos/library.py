@@ -6,13 +6,14 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from itertools import groupby
 from pathlib import Path
 
 from ..text.prefixes import shared_length
 from .folders import find_photos
 from .pictures import Picture
+from .places import place_names
 from .sifting import Sifted
 from .takeout import album_of
 from .written_times import since_1970
@@ -29,6 +30,10 @@ class Taken:
     time: datetime  # in the zone where the photo was taken, as far as that is known
     is_file_time: bool  # The photo has no time of its own, and copying a file often changes this one.
 
+    @property
+    def day(self) -> date | None:
+        return None if self.is_file_time else (self.time - _DAY_BEGINS).date()
+
 
 @dataclass(frozen=True)
 class LibraryPhoto:
@@ -38,6 +43,8 @@ class LibraryPhoto:
     note: str | None
     favourite: bool
     is_dated: bool  # False if it has only its file's time
+    date: str | None = None  # its day, such as "2024-06-01"
+    place: str | None = None  # such as "Lisbon, Portugal"
 
 
 @dataclass(frozen=True)
@@ -67,9 +74,19 @@ def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: boo
     folders = _folders([name for _, name, _ in found]) if has_folders and found else []
     ways = [chapters for chapters in (folders, _days(times)) if len(set(chapters)) > 1]
     chapters = next(filter(in_runs, ways), ways[0] if ways else [""] * len(found))
+    towns = place_names([picture.position for picture, *_ in found])
     photos = tuple(
-        LibraryPhoto(picture.path, name.as_posix(), chapter, picture.note, picture.favourite, not taken.is_file_time)
-        for (picture, name, taken), chapter in zip(found, chapters, strict=True)
+        LibraryPhoto(
+            picture.path,
+            name.as_posix(),
+            chapter,
+            picture.note,
+            picture.favourite,
+            is_dated=not taken.is_file_time,
+            date=taken.day.isoformat() if taken.day else None,
+            place=town,
+        )
+        for (picture, name, taken), chapter, town in zip(found, chapters, towns, strict=True)
     )
     remarks = sifted.remarks(name_of) + (_about_file_times(times) if by_time else [])
     if folders and not by_time and not in_runs(chapters):
@@ -95,7 +112,7 @@ def _folders(names: list[Path]) -> list[str]:
 
 def _days(times: list[Taken]) -> list[str]:
     """A photo with no time of its own goes with the one before it."""
-    days = [None if taken.is_file_time else taken.time - _DAY_BEGINS for taken in times]
+    days = [taken.day for taken in times]
     day = next(filter(None, days), None)
     return [f"{day.day} {day:%B %Y}" if (day := own or day) else "" for own in days]
 

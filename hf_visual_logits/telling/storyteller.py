@@ -25,6 +25,7 @@ from ..scoring.scorer import Scorer, as_scorer, load_scorer
 from ..text.written_forms import Names
 from .captions import CAPTIONING, captions
 from .draft import Draft, stories_of
+from .news import Entries, for_each_photo, news_of, with_news
 from .retelling import retell
 from .saved_setup import describe_setup, load_setup, name_of
 from .saving import Bundle
@@ -152,6 +153,8 @@ class Storyteller:
         opening: str | None = None,
         notes: Notes | None = None,
         title: str | None = None,
+        dates: Entries | None = None,
+        places: Entries | None = None,
         seed: int | None = None,
         record: bool = True,
         on_text: Callable[[str], Any] | None = None,
@@ -164,13 +167,16 @@ class Storyteller:
             opening: The story's first words.
             notes: For each photo, your own words in place of its scene, or None.
             title: In place of the model's.
+            dates: For each photo, its day as "2024-06-01", or None. The writer is told where a new day begins.
+            places: For each photo, a name such as "Lisbon, Portugal", or None. The writer is told of each new one.
             seed: Sample, at `temperature` 0.8 and `top_k` 8 unless they are given. Without it, nothing is random.
             record: Keep what the planner weighed, for the storyboard.
             on_text: Called after each token with the story so far, whose last words may still change.
             **options: `Settings` for this story, and options for `generate()`, which runs once for 8 photos or so.
         """
         writer = self._writer(seed, record, **options)
-        return stories_of([self._draft(writer, images, instruction, opening, notes, title)], writer, on_text)[0]
+        draft = self._draft(writer, images, instruction, opening, notes, title, dates, places)
+        return stories_of([draft], writer, on_text)[0]
 
     def tell_many(
         self,
@@ -262,12 +268,16 @@ class Storyteller:
         opening: str | None,
         notes: Notes | None,
         title: str | None,
+        dates: Entries | None = None,
+        places: Entries | None = None,
     ) -> Draft:
         album = writer.settings.album_of(self._read(images, notes))
         settings = writer.settings.model_copy(update=dict(album.reading))  # An `Album` may bring its own word lists.
         made_with = self._made_with(replace(writer, settings=settings), instruction, opening)
         brief = settings.shaped(writer.format.brief(instruction, opening))
-        return Draft(album, brief, made_with, " ".join((title or "").split()))
+        dates, places = for_each_photo(dates, len(album), "dates"), for_each_photo(places, len(album), "places")
+        album = with_news(album, news_of(dates, places))
+        return Draft(album, brief, made_with, " ".join((title or "").split()), dates, places)
 
     def _read(self, images: Any, notes: Notes | None = None) -> Album:
         return read_photos(images, scorer=self.scorer, notes=notes, captioner=self.captioner)
