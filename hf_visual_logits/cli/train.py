@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--lora-layers", type=count, metavar="N", help="adapt only the upper N layers, which is quicker")
     add("--adapter", action="store_true", help="save the LoRA alone, in place of a merged model")
     add("--contrastive-weight", type=float, metavar="WEIGHT", help="(default: 1, or 0 with another objective)")
-    add("--preference-weight", type=float, metavar="WEIGHT", help="against rejected sentences (default: 0.01)")
+    add("--preference-weight", type=float, metavar="WEIGHT", help="against rejected sentences (default: 0.003)")
     add("--eight-bit", action="store_true", help="round a LoRA's frozen weights, for a CPU without bfloat16")
     add("--freeze-embeddings", action="store_true", help="saves time and memory in a short run")
     add("--dropout", action=argparse.BooleanOptionalAction, default=True, help="a single epoch needs none")

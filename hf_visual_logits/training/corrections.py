@@ -26,7 +26,7 @@ _COLUMNS = {"input_ids": 0, "attention_mask": 0, "labels": IGNORED, "position_id
 class CorrectionTrainingArguments(ContrastiveTrainingArguments):
     """`ContrastiveTrainingArguments`, with `preference_weight`."""
 
-    preference_weight: float = field(default=0.01, metadata={"help": "0 learns from the corrected stories alone."})
+    preference_weight: float = field(default=0.003, metadata={"help": "0 learns from the corrected stories alone."})
 
     def __post_init__(self) -> None:
         super().__post_init__()
