@@ -47,6 +47,15 @@ def test_marks_are_kept_for_an_unchanged_story_and_differences_are_paired(rating
     assert "| new | 2 | 75.0 (+50.0 ± 50.0) | 25.0 (-25.0 ± 25.0) |" in table
 
 
+def test_a_panel_that_is_packed_in_parts_keeps_a_persons_story_for_each(ratings):
+    rows = ({"id": id, "scenes": SCENES[id], "sequence_references": [NEW[id]]} for id in SCENES)
+    Path("albums.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    for part in (0, 1):
+        ratings(f"pack old.jsonl --albums albums.jsonl --only {part} {part + 1} --folder part-{part}")
+        rate(f"part-{part}")
+    assert "| a person | 2 | 75.0 ± 25.0 |" in ratings("tally")
+
+
 def test_a_sheet_with_a_mark_missing_is_refused_by_its_line(ratings):
     ratings("pack old.jsonl --albums albums.jsonl --folder first")
     Path("first/rater-1.csv").write_text("album,letter,marks,setting\na,A,good,0")

@@ -50,7 +50,8 @@ def pack(args: argparse.Namespace) -> None:
     scales = ["true", "reads", "keep"] if has_photos else ["setting"]
     key = Key.load(args.key) if args.key.exists() else Key(scales, {}, {})
     if people := {id: told[0] for id, row in albums.items() if (told := row.get("sequence_references"))}:
-        key.systems["a person"] = {id: sentences_in_prose(story, _NAMES) for id, story in people.items()}
+        in_prose = {id: sentences_in_prose(story, _NAMES) for id, story in people.items()}
+        key.systems.setdefault("a person", {}).update(in_prose)
     for path in args.stories:
         key.systems[path.stem] = {id: _sentences(row) for id, (_, row) in rows_by_id(read_json(path)).items()}
 
