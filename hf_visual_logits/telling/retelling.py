@@ -23,14 +23,14 @@ def retell(story: Story, index: int, note: str | None, writers: Iterable[Writer]
     photos = [sentence.image for sentence in story.sentences[first : index + 2]]
     recalled = Album.of_scenes([scenes[at] for at in photos], story.occasion, [notes[at] for at in photos])
     following = (recalled.scenes[-1], texts[index + 1]) if index + 1 < len(texts) else None
-    album = recalled[: index - first + 1]
+    album, photos = recalled[: index - first + 1], photos[: index - first + 1]
     if not (story.scenes or album.notes[-1]):  # as `paper` tells
-        if any(story.photos[at] is None for at in photos[: len(album)]):
+        if any(story.photos[at] is None for at in photos):
             raise ValueError("this story has neither scenes nor photos, so retelling needs a note")
-        album = read([story.photos[at] for at in photos[: len(album)]], album.notes)
+        album = read([story.photos[at] for at in photos], album.notes)
     news = shown_news(story)
     is_first = [not at or story.sentences[at - 1].image != photo for at, photo in enumerate(photos, first)]
-    album = with_news(album, [news[photo] * is_first[at] for at, photo in enumerate(photos[: len(album)])])
+    album = with_news(album, [news[photo] * is_first[at] for at, photo in enumerate(photos)])
 
     told = " ".join(texts[:index] + texts[index + 1 :])
     for writer in writers:

@@ -102,9 +102,8 @@ class CorrectionTrainer(ContrastiveTrainer):
         stories = int(story.any(1).sum())
         preference = softplus(-margins).sum() / stories
         self.note("preference_loss", preference, stories)
-        return loss + self.args.preference_weight * self.share_of_step(
-            stories, num_items_in_batch
-        ) * preference, outputs
+        share = self.share_of_step(stories, num_items_in_batch)
+        return loss + self.args.preference_weight * share * preference, outputs
 
 
 def _branching_mask(forks: Tensor, dtype: torch.dtype) -> Tensor:

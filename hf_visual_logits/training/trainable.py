@@ -24,12 +24,12 @@ def trainable_model(recipe: Recipe, device: torch.device) -> tuple[PreTrainedMod
     if not (adapter or recipe.lora):
         if recipe.adapter or recipe.lora_layers or recipe.eight_bit:
             raise ValueError("--adapter, --lora-layers and --eight-bit need --lora")
-        return _loaded(recipe, torch.float32)
+        return _loaded(recipe, adapter, torch.float32)
     if not recipe.eight_bit:
-        return _loaded(recipe, choose_dtype(None, device))
+        return _loaded(recipe, adapter, choose_dtype(None, device))
     if not has_eight_bit(device):
         raise ValueError(f"--eight-bit needs a CPU with torch's 8-bit kernels, and this run is on {device}")
-    model, tokenizer = _loaded(recipe, "auto")
+    model, tokenizer = _loaded(recipe, adapter, "auto")
     if has_own_embeddings(model):  # The output layer is among them, and could not be saved once it is rounded.
         raise ValueError(f"{recipe.model} has embeddings of its own, which --eight-bit would lose; leave that out")
     to_eight_bit(model)
@@ -45,8 +45,9 @@ def _adapter_to_go_on_with(recipe: Recipe) -> tuple[str, dict[str, Any]] | None:
     return adapter
 
 
-def _loaded(recipe: Recipe, dtype: DType) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    adapter = _adapter_to_go_on_with(recipe)
+def _loaded(
+    recipe: Recipe, adapter: tuple[str, dict[str, Any]] | None, dtype: DType
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     source = source_of(recipe.model)
     name, hub = adapter or (source, {})
     with explaining_failure("model", name):
@@ -90,7 +91,7 @@ def save_trained(trainer: StoryTrainer, weights: dict[str, Tensor], recipe: Reci
 
 def _on_a_whole_base(model: PeftModel, weights: dict[str, Tensor], recipe: Recipe) -> PeftModel:
     """The adapter on a new copy of the base, in float32. Merging in half precision would round much of it away."""
-    whole, _ = _loaded(recipe, torch.float32)
+    whole, _ = _loaded(recipe, _adapter_to_go_on_with(recipe), torch.float32)
     set_peft_model_state_dict(whole, get_peft_model_state_dict(model, weights, save_embedding_layers=False))
     whole.get_base_model().generation_config = model.generation_config  # Trainer has added the tokenizer's end token.
     return whole
