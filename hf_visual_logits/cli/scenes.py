@@ -19,13 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     quieten_libraries()
+    from ..photos.library import read_library
     from ..scoring.album import Reading, read_photos
     from ..scoring.captioner import as_captioner
     from ..scoring.scorer import load_scorer
     from ..telling.picking import pick_photos
 
     Reading.of(reading := given_settings(args)).check_word_lists()
-    picks = pick_photos(args.paths, None, None, by_time=args.by_time)
+    picks = pick_photos(read_library(args.paths, args.by_time, find_towns=False), None, None)
     for remark in (*(f"Passed over {reason}" for reason in picks.broken.values()), *picks.remarks):
         say(remark)
     placing = {"device": args.device, "dtype": args.dtype}

@@ -69,7 +69,10 @@ def _tell_one(args: argparse.Namespace) -> None:
     from ..photos.images import load_photo
     from ..photos.library import read_library
 
-    library = read_library(args.paths, args.by_time)
+    is_kept = bool(
+        args.save or args.json
+    )  # A story that is kept holds its hidden places, which `shape` can show again.
+    library = read_library(args.paths, args.by_time, find_towns=is_kept or args.places is not False)
     paths = [photo.path for photo in library.photos]
     has_folder = any(path.is_dir() for path in args.paths)
     most = min(len(paths), args.photos or (_PHOTOS_FROM_A_FOLDER if has_folder and not args.all else len(paths)))

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from ..photos.digests import file_digest
 from ..photos.file_names import PHOTO_SUFFIXES
 from ..photos.folders import list_photos, pictures_in
 from ..photos.images import load_photo
@@ -80,11 +81,7 @@ def with_whole_photos(album: AlbumRow) -> AlbumRow:
 
 def photos_digest(album: AlbumRow) -> str:
     """Changes with the content or the order of the album's photos, but not with their names or their place."""
-    digest = hashlib.sha256()
-    for photo in album.images:
-        with photo.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]
+    return hashlib.sha256(bytes.fromhex("".join(map(file_digest, album.images)))).hexdigest()[:16]
 
 
 def _from_row(id: str, row: dict[str, Any], where: str, folder: Path) -> AlbumRow:

@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from ..photos.digests import file_digest
 from ..photos.images import load_photo
-from .outputs import file_digest
 
 _LENGTH = 16
 

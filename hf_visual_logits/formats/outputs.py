@@ -102,11 +102,6 @@ def is_unedited(content: bytes, writer: str) -> bool:
     return bool(seals) and seals[-1][0] == writer.encode() and sealed(content) == content
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _is_sidecar(path: Path, photos: Sequence[Path]) -> bool:
     """Whether it is read along with one of the photos, for its time and description."""
     if not path.is_file() or path.suffix.lower() not in (".json", ".xmp"):

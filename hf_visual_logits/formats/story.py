@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..photos.digests import file_digest
 from ..photos.images import Photo
 from ..text.names import has_name, names_in
 from . import chapters
 from .fingerprints import has_changed
-from .outputs import SEAL_KEY, Output, blank_seal, check_outputs, file_digest, write_whole
+from .outputs import SEAL_KEY, Output, blank_seal, check_outputs, write_whole
 from .steps import Step
 from .story_file import FOR_EACH_PHOTO, StoryRow, encoded, read_story_file, story_file
 

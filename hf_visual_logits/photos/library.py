@@ -55,15 +55,20 @@ class Library:
     left_out: dict[Path, str] = field(hash=False)  # every picture in the folders that is not among the photos, and why
 
 
-def read_library(places: Place | Sequence[Place], by_time: bool = False) -> Library:
-    """The photos and folders in the order given, and each folder's photos by name, or else all by the time taken."""
+def read_library(places: Place | Sequence[Place], by_time: bool = False, *, find_towns: bool = True) -> Library:
+    """The photos and folders in the order given, and each folder's photos by name, or else all by the time taken.
+
+    Without `find_towns`, no photo has a `place`, which saves loading the list of towns.
+    """
     given = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
     if not given:
         raise ValueError("an album needs at least one photo")
-    return library_of(find_photos(given), _namer(given), any(place.is_dir() for place in given), by_time)
+    return library_of(find_photos(given), _namer(given), any(place.is_dir() for place in given), by_time, find_towns)
 
 
-def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: bool, by_time: bool = False) -> Library:
+def library_of(
+    sifted: Sifted, name_of: Callable[[Path], Path], has_folders: bool, by_time: bool = False, find_towns: bool = True
+) -> Library:
     """Subfolders are chapters only if the owner gave folders, as opposed to photos from here and there."""
     pictures = sifted.photos
     found = list(zip(pictures, [name_of(picture.path) for picture in pictures], times_taken(pictures), strict=True))
@@ -74,7 +79,7 @@ def library_of(sifted: Sifted, name_of: Callable[[Path], Path], has_folders: boo
     folders = _folders([name for _, name, _ in found]) if has_folders and found else []
     ways = [chapters for chapters in (folders, _days(times)) if len(set(chapters)) > 1]
     chapters = next(filter(in_runs, ways), ways[0] if ways else [""] * len(found))
-    towns = place_names([picture.position for picture, *_ in found])
+    towns = place_names([picture.position if find_towns else None for picture, *_ in found])
     photos = tuple(
         LibraryPhoto(
             picture.path,

@@ -1,15 +1,11 @@
 """Pictures that their owner does not think of as part of a folder: deleted, locked away, or kept there by a program."""
 
-import hashlib
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from .exported import is_exported
 from .file_names import File, folded
 from .pictures import Picture
-
-EXPORT_MARKER = ".hf-visual-logits-export"
 
 DELETED = "deleted"
 LOCKED = "in Google Photos' locked folder"
@@ -36,7 +32,6 @@ _GOOGLES_FOLDERS = {
     **dict.fromkeys(("locked folder", "gesperrter ordner", "dossier verrouillé", "carpeta bloqueada"), LOCKED),
     **dict.fromkeys(("carpeta privada", "cartella protetta", "pasta trancada", "vergrendelde map"), LOCKED),
 }
-_DIGEST = re.compile(r"[0-9a-f]{12}")
 
 
 def by_name(name: str) -> str | None:
@@ -55,14 +50,10 @@ def by_folder(folder: Path, named: Path, exports: set[Path]) -> str | None:
 
 
 def by_file(file: File, named: Path) -> str | None:
-    """An exported image whose folder has no marker is known by its name, which is its own digest."""
     name = file.name
     if name.name.startswith("."):
         return DELETED if name.name.startswith(".trashed-") else HIDDEN  # Android's bin
-    if _DIGEST.fullmatch(name.stem) and name.parent != named and name.parent.name.endswith("_images"):
-        with suppress(OSError):
-            return EXPORTED if hashlib.sha256(file.path.read_bytes()).hexdigest().startswith(name.stem) else None
-    return None
+    return EXPORTED if name.parent != named and is_exported(file) else None
 
 
 def by_sidecar(pictures: Sequence[Picture], is_named: bool) -> dict[Picture, str]:

@@ -1,6 +1,5 @@
 """Of all the files in some folders, each photo once, and for every other picture the reason why it is left out."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from . import set_aside
+from .digests import file_digest
+from .exported import EXPORT_MARKER
 from .file_names import PHOTO_SUFFIXES, RAW_SUFFIXES, File, folded, is_picture, without_number
 from .pictures import Catalogue, Picture
 from .takeout import album_of
@@ -47,7 +48,7 @@ class Sifted:
 
 def sift(found: Sequence[Found], beside: Iterable[File] = ()) -> Sifted:
     """`beside` are further files, which are not told but may be the sidecars of those that are."""
-    exports = {file.name.parent for file, _ in found if file.name.name == set_aside.EXPORT_MARKER}
+    exports = {file.name.parent for file, _ in found if file.name.name == EXPORT_MARKER}
     by_folder = cache(lambda folder, named: set_aside.by_folder(folder, named, exports))
     left_out: dict[Path, str] = {}
     kept = []
@@ -126,8 +127,7 @@ def _size(picture: Picture) -> Hashable:
 
 def _digest(picture: Picture) -> Hashable:
     try:
-        with picture.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+        return file_digest(picture.path)
     except OSError:
         return picture
 

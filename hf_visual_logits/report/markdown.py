@@ -1,6 +1,5 @@
 """A book as Markdown, with its images in a folder beside it."""
 
-import hashlib
 import html
 import re
 from collections.abc import Sequence
@@ -8,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ..formats.outputs import Output, blank_seal, is_photo, refusal, write_whole
-from ..photos.set_aside import EXPORT_MARKER
+from ..photos.exported import EXPORT_MARKER, image_name, images_folder
 from .book import Book
 from .paper import Paper
 
@@ -18,15 +17,15 @@ _LIST_START = re.compile(r"^(?:\d+(?=[.)])|(?=[-+]))")
 
 def write_markdown(book: Book, output: Output, _: Paper) -> None:
     """The folder is left with this book's images and none from an earlier export, since it is sent on as a whole."""
-    folder = output.path.with_name(f"{output.path.stem}_images")
+    folder = images_folder(output.path)
     earlier = _earlier_images(folder, book.sources, output)
     jpegs = dict(book.jpegs())
-    images = {_name_for(jpeg): jpeg for jpeg in jpegs.values()}
+    images = {image_name(jpeg): jpeg for jpeg in jpegs.values()}
 
     def image(number: int | None, label: str) -> str:
         if number not in jpegs:
             return ""
-        return f"![{label}]({quote(folder.name, errors='surrogateescape')}/{_name_for(jpegs[number])})"
+        return f"![{label}]({quote(folder.name, errors='surrogateescape')}/{image_name(jpegs[number])})"
 
     blocks = [image(book.cover, "Cover"), f"# {_as_text(book.title)}", _as_text(book.subtitle)]
     for chapter in book.chapters:
@@ -54,16 +53,11 @@ def _earlier_images(folder: Path, sources: Sequence[Path], output: Output) -> se
     is_marked = (folder / EXPORT_MARKER).is_file()
     listed = (folder / EXPORT_MARKER).read_text("utf-8").split() if is_marked else []
     photos = {path.name: path for path in folder.glob("[!.]*") if path.is_file() and is_photo(path)}
-    unedited = {name for name, path in photos.items() if name == _name_for(path.read_bytes())}
+    unedited = {name for name, path in photos.items() if name == image_name(path.read_bytes())}
     for name in sorted(photos.keys() - unedited):
         if (name in listed or not is_marked) and not output.overwrite:
             raise refusal(folder / name, output.writer)
     return unedited | (photos.keys() & listed)
-
-
-def _name_for(jpeg: bytes) -> str:
-    """An image that is named by its content shows whether it was edited, and tells nothing of its photo's name."""
-    return f"{hashlib.sha256(jpeg).hexdigest()[:12]}.jpg"
 
 
 def _mark(folder: Path, names: list[str]) -> None:

@@ -4,8 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ..formats.chapters import runs
+from ..photos.exported import EXPORT_MARKER
 from ..photos.file_names import PHOTO_SUFFIXES, PICTURE_SUFFIXES
-from ..photos.set_aside import EXPORT_MARKER
 from ..report.headings import dates_of, places_of
 from . import limits
 from .board import Card

@@ -12,10 +12,11 @@ from typing import Any
 import huggingface_hub
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from ..formats.outputs import file_digest, files_in, is_unedited, refusal, staging
+from ..formats.outputs import files_in, is_unedited, refusal, staging
 from ..models.adapters import adapters_base, save_adapter
 from ..models.hub import MODEL_FILES
 from ..models.loading import profile_of
+from ..photos.digests import file_digest
 from .saved_setup import SETUP_NAME, WRITER, Setup, lasting_name, local_folder, public_name, read_setup
 
 _MODEL_CARD = """---

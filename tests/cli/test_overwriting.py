@@ -1,10 +1,11 @@
-"""What the commands replace, and that they refuse before a model loads."""
+"""What the commands replace, that they refuse before a model loads, and what else they do not load."""
 
 import json
 
 import pytest
 
 from hf_visual_logits import Storyteller
+from hf_visual_logits.photos import library
 from tests import tiny
 from tests.telling.scripted import WRITER, colour_names, scripted
 
@@ -81,3 +82,22 @@ def test_a_resumed_job_keeps_scenes_notes_and_edits(command, loads, albums_file,
     assert status == 1 and "were edited and stay: b." in message and output.read_text() == edited
     page = (tmp_path / "all.html").read_text()
     assert "Leo asleep" in page and json.loads(edited.splitlines()[0])["scenes"][0] in page
+
+
+def test_towns_are_looked_up_only_where_they_are_told_or_kept(command, loads, clip_folder, tmp_path, monkeypatch):
+    where = {"creationTime": {}, "geoData": {"latitude": 38.7, "longitude": -9.1}}
+    (tmp_path / "grass.png.json").write_text(json.dumps(where))
+    (tmp_path / "phrases.txt").write_text("[things]\ngrass\n")
+    asked = []
+
+    def place_names(positions):
+        asked.extend(filter(None, positions))
+        return [position and "Lisbon" for position in positions]
+
+    monkeypatch.setattr(library, "place_names", place_names)
+    few_words = ["--set", "vocabulary=phrases.txt", "--set", f"lexicon={json.dumps(tiny.WORDS)}"]
+    assert command("scenes", "grass.png", "--scorer", clip_folder, *few_words)[0] == 0
+    assert command("tell", "grass.png", "--no-places")[0] == 0 and not asked
+    assert command("tell", "grass.png")[0] == 0 and asked == [(38.7, -9.1)]
+    command("tell", "grass.png", "--no-places", "--save", "story.json")
+    assert "Lisbon" in command("shape", "story.json", "--places")[1]
