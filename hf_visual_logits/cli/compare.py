@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from ..formats.shards import sources_of
 from .messages import print_table, say
 from .options import add_overwrite, output_of, seed
 
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.tally and not (args.stories or args.albums or args.html):
         _tally(args.tally, args.json)
-    elif args.albums and args.html and not args.tally and len(args.stories) == (1 if args.turing else 2):
+    elif args.albums and args.html and not args.tally and len(sources_of(args.stories)) == (1 if args.turing else 2):
         _write_page(args)
     else:
         raise ValueError("give --albums, --html and two stories files (one with --turing), or --tally alone")
@@ -40,17 +41,19 @@ def _write_page(args: argparse.Namespace) -> None:
     albums = read_albums(args.albums, args.images)
     output = output_of(args, "html")
     assert output
-    check_outputs([output], [args.albums, *args.stories, *(photo for album in albums for photo in album.images)])
-    shown = gather(args.stories, albums, references=False, photos=True)
+    systems = sources_of(args.stories)
+    files = (file for system in systems for file in system.files)
+    check_outputs([output], [args.albums, *files, *(photo for album in albums for photo in album.images)])
+    shown = gather(systems, albums, references=False, photos=True)
     for note in shown.notes:
         say(f"Note: {note}.")
     sources = [
         Source(
             name=str(path),
-            digest=digest_of({id: story.text.split() for id, story in read_stories(path).items()}),
+            digest=digest_of({id: story.text.split() for id, story in read_stories(path, shards).items()}),
             stories={id: story.text for id, story in file.stories.items()},
         )
-        for path, file in zip(args.stories, shown.files, strict=True)
+        for (path, shards), file in zip(systems, shown.files, strict=True)
     ]
     if args.turing:
         sources.append(human_source(human_stories(args.albums, shown.albums), sources[0], args.seed))

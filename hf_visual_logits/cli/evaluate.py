@@ -14,7 +14,13 @@ _SHARES = ("match", "repeat", "photo_order", "reward")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("stories", nargs="+", type=Path, metavar="STORIES", help="each later file is tested against the first")
+    add(
+        "stories",
+        nargs="+",
+        type=Path,
+        metavar="STORIES",
+        help="each later file is tested against the first; a job's shards count as one",
+    )
     truth = parser.add_mutually_exclusive_group(required=True).add_argument
     truth("--albums", type=Path, metavar="FILE", help="JSON Lines, or VIST's story-in-sequence file")
     truth("--references", type=Path, metavar="FILE", help="{album_id: [reference, ...]}")

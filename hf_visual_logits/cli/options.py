@@ -5,6 +5,8 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..formats.shards import Shard
+
 if TYPE_CHECKING:
     from ..formats.outputs import Output
 
@@ -25,6 +27,13 @@ def seed(text: str) -> int:
     if not text.isdecimal() or int(text) >= 2**32:
         raise argparse.ArgumentTypeError(f"expected a whole number from 0 to {2**32 - 1}, not {text!r}")
     return int(text)
+
+
+def shard(text: str) -> Shard:
+    try:
+        return Shard.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def numbered_note(text: str) -> tuple[int, str]:
@@ -60,6 +69,12 @@ def add_albums_arguments(parser: argparse.ArgumentParser) -> None:
         help="the stories file; a stopped job goes on from it, and --overwrite starts afresh",
     )
     add("--batch-size", type=count, default=1, metavar="N", help="albums told at once (default: 1)")
+    add(
+        "--shard",
+        type=shard,
+        metavar="I/N",
+        help="do part I of N, counted from 1, into a file of its own beside --output",
+    )
 
 
 def wants_albums(args: argparse.Namespace) -> bool:
@@ -68,7 +83,9 @@ def wants_albums(args: argparse.Namespace) -> bool:
         raise ValueError("give photos, a folder, or --albums FILE with --output FILE")
     if args.albums and not args.output:
         raise ValueError("--albums needs --output FILE")
-    if args.paths and (args.output or args.images):
+    if args.paths and (args.output or args.images or args.shard):
         keep = "use --save or redirect" if "save" in args else "redirect"
-        raise ValueError(f"--output and --images go with --albums; for photos or a folder, {keep} what is printed")
+        raise ValueError(
+            f"--output, --images and --shard go with --albums; for photos or a folder, {keep} what is printed"
+        )
     return bool(args.albums)

@@ -69,9 +69,7 @@ def _tell_one(args: argparse.Namespace) -> None:
     from ..photos.images import load_photo
     from ..photos.library import read_library
 
-    is_kept = bool(
-        args.save or args.json
-    )  # A story that is kept holds its hidden places, which `shape` can show again.
+    is_kept = bool(args.save or args.json)  # It then holds its hidden places, which `shape` can show again.
     library = read_library(args.paths, args.by_time, find_towns=is_kept or args.places is not False)
     paths = [photo.path for photo in library.photos]
     has_folder = any(path.is_dir() for path in args.paths)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from tqdm.auto import tqdm
 
 from ..formats.albums import AlbumRow
-from ..formats.outputs import Output, check_outputs
+from ..formats.outputs import Output
+from ..formats.shards import own_file
 from ..report.storyboard import storyboard_page
 from ..telling.job import Job, Outcome
 from .messages import one_line, say
-from .options import output_of
 from .telling import asked_for, model_inputs
 
 _FAILURES_NAMED = 20
@@ -20,13 +20,20 @@ _FAILURES_NAMED = 20
 
 def run_job(args: argparse.Namespace, start: Callable[[Job], Iterator[Outcome]]) -> int:
     """`start` loads the models, and sets the job its work."""
-    job, page = Job(args.albums, args.output, images=args.images, overwrite=args.overwrite), output_of(args, "html")
-    stories = Output(args.output, f"{args.command} --output", overwrite=True)
-    check_outputs([stories, page and replace(page, overwrite=True)], [*job.inputs, *model_inputs(args)])
+    page = args.html and Output(own_file(args.html, args.shard), f"{args.command} --html", args.overwrite)
+    job = Job(
+        args.albums,
+        args.output,
+        images=args.images,
+        overwrite=args.overwrite,
+        shard=args.shard,
+        also_reads=model_inputs(args),
+        also_writes=[replace(page, overwrite=True)] if page else [],
+    )
     if page and not page.may_replace():  # The usual advice would cost the job its stories.
         raise ValueError(
             f"{page.path} is already there, and is not the unedited output of {page.writer}; remove it or name "
-            f"another file, since --overwrite also starts {args.output} afresh"
+            f"another file, since --overwrite also starts {job.output} afresh"
         )
     with job:
         job.check(asked_for(args))
@@ -46,6 +53,8 @@ def run_job(args: argparse.Namespace, start: Callable[[Job], Iterator[Outcome]])
                 say(f"\nSkipped album {album.id}{stays}: {one_line(error)}")
 
     say(f"Told {len(told)} of {len(job.albums)} albums; {done} told before; {failed} skipped.")
+    if job.shard:
+        say(f"Shard {job.shard} is in {job.output}.")
     if cut_short := [id for id, story in told.items() if not story.finished]:
         say(f"Cut short by the token limit: {', '.join(cut_short)}.")
     if failed:

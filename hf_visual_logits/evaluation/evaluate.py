@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..formats.albums import AlbumRow, read_albums, read_references
+from ..formats.shards import sources_of
 from ..formats.stories import ToldStory
 from ..models.defaults import DEFAULT_SCORER
 from ..scoring.reward import RewardModel
@@ -43,6 +44,7 @@ def evaluate(
     """One result per stories file, as `evaluate --json` prints it. Later files are also tested against the first.
 
     Args:
+        stories: The files of a job's shards count as one, and the name of the job's output stands for them all.
         albums: An albums file, or VIST's story-in-sequence file with its photos in the folder `images`.
         references: In place of `albums`, a file of `{album_id: [reference, ...]}`.
         metrics: By default, all that the albums allow.
@@ -50,16 +52,16 @@ def evaluate(
     """
     if (albums is None) == (references is None):
         raise ValueError("give either albums or references")
-    paths = [Path(stories)] if isinstance(stories, str | os.PathLike) else list(map(Path, stories))
+    sources = sources_of([Path(stories)] if isinstance(stories, str | os.PathLike) else map(Path, stories))
     folder = Path(images) if images else None
     known = read_albums(Path(albums), folder) if albums else read_references(Path(references or ""))
     names = _choose_metrics(metrics, known, reward is not None)
     judge = RewardModel.load(reward) if isinstance(reward, str | os.PathLike) else reward
     photos = bool(folder) or not set(names).isdisjoint(NEED_PHOTOS)
-    scored = gather(paths, known, references=not set(names).isdisjoint(NEED_REFERENCES), photos=photos)
+    scored = gather(sources, known, references=not set(names).isdisjoint(NEED_REFERENCES), photos=photos)
 
     told = [[file.stories[album.id] for album in scored.albums] for file in scored.files]
-    figures = [_Figures() for _ in paths]
+    figures = [_Figures() for _ in sources]
     for name in names:
         with closing(_measure(name, told, scored, scorer, judge)) as measured:
             first: Measures = {}
@@ -69,7 +71,7 @@ def evaluate(
     notes = [*scored.notes, *_cautions(names, scored)]
     return [
         {
-            "file": str(path),
+            "file": str(source.path),
             "albums": len(scored.albums),
             **found.values,
             "intervals": found.intervals,
@@ -80,7 +82,7 @@ def evaluate(
             "comparable": scored.is_whole_vist,
             "notes": notes,
         }
-        for path, file, found in zip(paths, scored.files, figures, strict=True)
+        for source, file, found in zip(sources, scored.files, figures, strict=True)
     ]
 
 

@@ -1,10 +1,10 @@
 """Which albums are scored: those that can be, and that every stories file has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..formats.albums import AlbumRow, with_whole_photos
+from ..formats.shards import Shard, Source, shard_in, shards_beside
 from ..formats.stories import Matched, match_stories
 
 VIST_TEST_ALBUMS = 1010
@@ -22,9 +22,9 @@ class ScoredSet:
         return len(self.albums) >= VIST_TEST_ALBUMS and not self.skipped and not any(f.missing for f in self.files)
 
 
-def gather(paths: Sequence[Path], albums: Sequence[AlbumRow], *, references: bool, photos: bool) -> ScoredSet:
+def gather(sources: Sequence[Source], albums: Sequence[AlbumRow], *, references: bool, photos: bool) -> ScoredSet:
     """CIDEr and match depend on the set of albums, so all files are scored on the same one."""
-    files = [match_stories(path, albums) for path in paths]
+    files = [match_stories(path, albums, shards) for path, shards in sources]
     usable, skipped = [], {}
     for album in albums:
         try:
@@ -35,16 +35,34 @@ def gather(paths: Sequence[Path], albums: Sequence[AlbumRow], *, references: boo
             skipped[album.id] = str(error)
     kept = [album for album in usable if all(album.id in file.stories for file in files)]
     why = "; ".join(f"{id}: {reason}" for id, reason in list(skipped.items())[:1])
+    if not kept and usable and sum(bool(source.shards) for source in sources) > 1:
+        raise ValueError(
+            f"no album is in all of {', '.join(str(source.path) for source in sources)}; "
+            "shards are taken together only if they are in one folder, and their names differ in the shard alone"
+        )
     if not kept:
         raise ValueError(f"no album can be scored in every file{why and f' (album {why})'}")
 
     notes = [f"{len(skipped)} of {len(albums)} albums skipped, such as {why}"] if skipped else []
-    for path, file in zip(paths, files, strict=True):
+    for source, file in zip(sources, files, strict=True):
         cut_short = [id for id, story in file.stories.items() if not story.finished]
         empty = [id for id, story in file.stories.items() if not story.text.strip()]
         kinds = {"missing": file.missing, "extra (not scored)": file.extra, "cut short": cut_short, "empty": empty}
-        notes += [f"{path}: {len(ids)} {kind}: {_some(ids)}" for kind, ids in kinds.items() if ids]
+        notes += [f"{source.path}: {len(ids)} {kind}: {_some(ids)}" for kind, ids in kinds.items() if ids]
+        notes += _about_shards(source, file.missing)
     return ScoredSet(kept, files, skipped, notes)
+
+
+def _about_shards(source: Source, missing: list[str]) -> Iterator[str]:
+    """Which shards are to be fetched or resumed."""
+    if not source.shards and shards_beside(source.path):
+        yield f"{source.path} is scored, and not the shards beside it; to score those, name their files"
+    if given := set(filter(None, map(shard_in, source.shards))):
+        count = max(shard.count for shard in given)
+        lacking = {Shard.of_album(id, count) for id in missing}
+        for kind, shards in (("not there", lacking - given), ("unfinished", lacking & given)):
+            if shards:
+                yield f"{source.path}: shards that are {kind}: {', '.join(map(str, sorted(shards)))}"
 
 
 def _some(ids: list[str]) -> str:

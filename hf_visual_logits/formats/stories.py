@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..text.files import fold_keys, read_json, read_texts, rows_by_id
+from ..text.files import Rows, fold_keys, read_json, read_texts, rows_by_id
 from ..text.sentences import split_sentences
 from .albums import AlbumRow
 from .annotations import is_coco, is_coco_results, is_vist, read_rows, results_as_stories, vist_stories
+from .story_log import differences
 
 _KEY = "sequence_references"
 
@@ -41,8 +42,9 @@ def spread(sentences: Sequence[str], photos: int) -> list[tuple[str, int]]:
     return [(text, index * photos // max(len(sentences), photos)) for index, text in enumerate(sentences)]
 
 
-def read_stories(path: Path) -> dict[str, ToldStory]:
-    rows = read_json(path)
+def read_stories(path: Path, shards: Sequence[Path] = ()) -> dict[str, ToldStory]:
+    """Those of the file or, in its place, of its shards."""
+    rows = _joined(shards) if shards else read_json(path)
     if is_coco_results(rows):
         rows = results_as_stories(rows)
     if len(rows) == 1 and not {"id", "story"} & set(fold_keys(rows[0][1])):
@@ -54,14 +56,45 @@ def read_stories(path: Path) -> dict[str, ToldStory]:
     return stories
 
 
-def match_stories(path: Path, albums: Sequence[AlbumRow]) -> Matched:
-    stories = read_stories(path)
+def match_stories(path: Path, albums: Sequence[AlbumRow], shards: Sequence[Path] = ()) -> Matched:
+    stories = read_stories(path, shards)
     names = {album.id: album.id if album.id in stories else album.album_id for album in albums}
     found = {id: stories[name] for id, name in names.items() if name in stories}
     if not found:
         raise ValueError(f"{path}: none of its ids, such as {next(iter(stories))!r}, names one of the albums")
     used = set(names.values())
     return Matched(found, [id for id in names if id not in found], [id for id in stories if id not in used])
+
+
+def _joined(shards: Sequence[Path]) -> Rows:
+    """They are held to what one job holds its file to: each album once, and all told in the same way."""
+    found: dict[str, tuple[str, dict[str, Any]]] = {}
+    for shard in shards:
+        for id, (where, row) in rows_by_id(read_json(shard)).items():
+            if id in found:
+                raise ValueError(
+                    f"album {id} is told twice, in {found[id][0]} and in {where}; "
+                    "give each shard once, and only those of one split"
+                )
+            found[id] = where, row
+    _check_made_alike([(where, row) for where, row in found.values() if isinstance(row.get("made_with"), dict)])
+    return list(found.values())
+
+
+def _check_made_alike(rows: Rows) -> None:
+    # An album's own instruction or opening hides the job's, so the rest are held against a story with neither.
+    rows = sorted(rows, key=lambda placed: len({"instruction", "opening"} & _own_words(placed[1])))
+    for where, row in rows[1:]:
+        there, other = rows[0]
+        if changed := differences(row["made_with"], other["made_with"], _own_words(row) | _own_words(other)):
+            raise ValueError(
+                f"{where}: this story was made with other {', '.join(changed)} than that in {there}; "
+                "tell one of the two shards again, or join the files yourself to score them as they are"
+            )
+
+
+def _own_words(row: dict[str, Any]) -> set[str]:
+    return set(row["told_from"]) if isinstance(row.get("told_from"), dict) else set()
 
 
 def _from_arel(value: Any, where: str) -> ToldStory:

@@ -170,13 +170,13 @@ def _may_be_torn(line: bytes) -> bool:
 
 
 def _check_same(theirs: dict[str, Any], ours: dict[str, Any], row: dict[str, Any], where: str) -> None:
-    if changed := _differences(theirs, json.loads(json.dumps(ours)), row.get("told_from") or ()):
+    if changed := differences(theirs, json.loads(json.dumps(ours)), row.get("told_from") or ()):
         raise ValueError(
             f"{where}: this story was made with other {', '.join(changed)}; choose another file, or pass --overwrite"
         )
 
 
-def _differences(theirs: dict[str, Any], ours: dict[str, Any], albums_own: Iterable[str]) -> list[str]:
+def differences(theirs: dict[str, Any], ours: dict[str, Any], albums_own: Iterable[str]) -> list[str]:
     """What an album set for itself, such as its opening, is not the job's to match."""
     compared = [name for name in dict.fromkeys([*theirs, *_ONLY_IF_USED]) if name not in ("version", *albums_own)]
     names = [name for name in compared if theirs.get(name) != ours.get(name)]

@@ -1,6 +1,6 @@
-"""Telling or captioning every album of a file: a job that can be stopped, resumed and split between processes."""
+"""Telling or captioning every album of a file: a job that can be stopped, resumed and split up."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,8 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
 
 from ..formats.albums import AlbumRow, photos_digest, read_albums, with_whole_photos
-from ..formats.outputs import Output, check_outputs
+from ..formats.outputs import Output, check_outputs, write_whole
+from ..formats.shards import Shard, own_file
 from ..formats.story import Sentence, Story
 from ..formats.story_file import read_story_row
 from ..formats.story_log import StoryLog, is_edited, locked_log, sealed_row
@@ -41,24 +42,44 @@ class Job:
         output: The stories file. It grows a story at a time, and a later job goes on from it.
         images: Where a VIST or COCO file's photos are.
         overwrite: Start the output afresh.
+        shard: Such as "2/4", for one of four jobs that share out the albums. Each writes a file of its own.
+        also_reads: The caller's other inputs, which no output may replace.
+        also_writes: The caller's other outputs, which are checked along with the job's.
 
     Attributes:
+        albums: Those of the file, or of the shard.
+        output: The file that is written, such as `stories.shard-2-of-4.jsonl`.
         kept: The rows of an earlier job that still hold, by id. This and the next two are known once the work is set.
         edited: The albums that have changed, and whose stories stay since their owner has edited them.
         changed: The albums that have changed, and are told again.
     """
 
-    def __init__(self, albums: Place, output: Place, *, images: Place | None = None, overwrite: bool = False) -> None:
-        self.albums, self.output = read_albums(Path(albums), Path(images) if images else None), Path(output)
-        if not any(album.images for album in self.albums):
+    def __init__(
+        self,
+        albums: Place,
+        output: Place,
+        *,
+        images: Place | None = None,
+        overwrite: bool = False,
+        shard: str | Shard | None = None,
+        also_reads: Iterable[Path] = (),
+        also_writes: Iterable[Output] = (),
+    ) -> None:
+        self.shard = None if shard is None else Shard.parse(str(shard))
+        self.output = own_file(Path(output), self.shard)
+        listed = read_albums(Path(albums), Path(images) if images else None)
+        if not any(album.images for album in listed):
             raise ValueError(f"{albums} names no photo files; for a VIST or COCO file, give their folder as --images")
-        sequences = (sequence for album in self.albums for sequence in (album.images, *album.other_sequences))
-        self.inputs = [Path(albums), *(photo for sequence in sequences for photo in sequence)]
-        check_outputs([Output(self.output, "a job", overwrite=True)], self.inputs)  # `StoryLog` judges it row by row.
+        self.albums = [album for album in listed if not self.shard or self.shard.holds(album.id)]
+        photos = (photo for album in listed for photo in chain(album.images, *album.other_sequences))
+        stories = Output(self.output, "a job", overwrite=True)  # `StoryLog` judges it row by row.
+        check_outputs([stories, *also_writes], [Path(albums), *photos, *also_reads])
         self.kept: dict[str, Row] = {}
         self.edited: list[str] = []
         self.changed: list[str] = []
         self._processes = PartialState(cpu=not torch.accelerator.is_available())
+        if len(set(gather_object([self.shard]))) > 1:  # They would file each other's stories under the wrong albums.
+            raise ValueError("processes that are launched together share one shard; launch each shard by itself")
         self._overwrite, self._held = overwrite, ExitStack()
         self._log: StoryLog | None = None
 
@@ -120,6 +141,8 @@ class Job:
             raise ValueError("a Job works inside its `with` block")
         if batch_size < 1:
             raise ValueError(f"batch_size must be at least 1, not {batch_size}")
+        if self._log and self._overwrite and not self.albums:  # No first story will come to replace the old ones.
+            write_whole(self.output, b"")
         earlier = self._log.resume(made_with) if self._log and not self._overwrite else {}
         known = {album.id: album for album in self.albums if album.id in earlier}
         self.kept = {id: earlier[id] for id, album in known.items() if _is_current(earlier[id], album)}
