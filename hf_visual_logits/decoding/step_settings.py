@@ -56,7 +56,8 @@ class StepSettings(Reading):
         changed = {name: value for name, default in Reading() if (value := getattr(self, name)) != default}
         album = read_photos(photos, **seeing, **changed)
         if self.merge_photos and album.embeddings is not None:  # as the paper gives albums to MAGIC
-            return replace(album, embeddings=normalize(album.embeddings.mean(0), dim=0).expand_as(album.embeddings))
+            mean = normalize(album.embeddings.mean(0), dim=0)
+            return replace(album, embeddings=mean.expand_as(album.embeddings), regions=())
         return album
 
     def shaped(self, brief: Brief) -> Brief:

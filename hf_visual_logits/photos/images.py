@@ -37,10 +37,12 @@ class PhotoEmbedding:
     Args:
         vector: `[width]`, as a tensor, an array or a list. It need not have unit length.
         scorer: The `name` of the scorer that made it. If given, any other scorer refuses it.
+        regions: `[regions, width]`, with which the word check finds small things too.
     """
 
     vector: Any = field(repr=False)
     scorer: str | None = None
+    regions: Any = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         vector = np.array(_off_device(self.vector), dtype=np.float32)
@@ -48,7 +50,11 @@ class PhotoEmbedding:
             raise ValueError(f"a PhotoEmbedding holds one photo's [width], not {list(vector.shape)}; make one per row")
         if not (np.isfinite(vector).all() and vector.any()):
             raise ValueError("a PhotoEmbedding's numbers must be finite, and not all zero")
+        regions = np.array(_off_device(self.regions), dtype=np.float32)
+        if regions.size and (regions.shape[1:] != vector.shape or not np.isfinite(regions).all()):
+            raise ValueError(f"a PhotoEmbedding's regions must be [regions, {len(vector)}] finite numbers")
         object.__setattr__(self, "vector", vector)
+        object.__setattr__(self, "regions", regions.reshape(-1, len(vector)))
 
 
 # A path, a file's bytes, an open file, a PIL image, an embedding, or an array or tensor of pixels.

@@ -7,19 +7,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from torch import Tensor
 
 from ..models.defaults import DEFAULT_SCORER
 from ..photos.folders import is_collection, photos_of
 from ..photos.images import Photo
-from ..text.sentences import content_words
+from ..text.sentences import content_words, has_words
 from .captioner import Captioner, as_captioner, photo_captions
 from .lexicon import Lexicon, load_lexicon, photo_cues
 from .once import lazy
 from .scenes import Scene, load_scene_reader
-from .scorer import Scorer, as_scorer, photo_embeddings
+from .scorer import Scorer, as_scorer, photo_views
 from .vocabulary import PACKAGED, read_vocabulary
+from .word_check import DOUBTED, WordCheck, load_word_check
 from .word_list import word_list
 
 Notes = Sequence[str | None]
@@ -94,6 +96,7 @@ class Album:
     reading: Reading = field(default_factory=Reading)
     given_occasion: str | None = None
     news: tuple[str, ...] = ()  # for each photo or for none, such as "the next day in Sintra"
+    regions: tuple[Tensor, ...] = ()  # for each photo or for none, [regions, width] in half precision
 
     @classmethod
     def of_scenes(cls, scenes: Sequence[str], occasion: str | None = None, notes: Notes | None = None) -> Self:
@@ -111,9 +114,8 @@ class Album:
         if not isinstance(part, slice):
             raise TypeError("an Album takes a slice; for one photo, use its `photos` or its `scenes`")
         embeddings = None if self.embeddings is None else self.embeddings[part]
-        return replace(
-            self, photos=self.photos[part], given=self.given[part], embeddings=embeddings, news=self.news[part]
-        )
+        parts = {name: getattr(self, name)[part] for name in ("photos", "given", "news", "regions")}
+        return replace(self, embeddings=embeddings, **parts)
 
     def __repr__(self) -> str:
         return f"Album(scenes={list(map(str, self.scenes))}, occasion={self.occasion!r})"
@@ -145,6 +147,36 @@ class Album:
     @property
     def scale(self) -> float:
         return self.reading.logit_scale or (float(self.scorer.logit_scale) if self.scorer else 1.0)
+
+    def shows(self, phrase: str) -> list[float]:
+        """For each photo, the probability that it shows the phrase, such as "a red car", from even odds."""
+        if not isinstance(phrase, str) or not has_words(phrase):
+            raise ValueError(f'shows takes a phrase, such as "a red car", not {phrase!r}')
+        return self.log_odds(self.check.embed([phrase]))[:, 0].sigmoid().tolist()
+
+    def doubted(self, text: str, photo: int) -> list[str]:
+        """The picturable words of a text that this photo fails to show, and that neither scene nor occasion gives."""
+        if (lexicon := self.lexicon) is None:
+            return []
+        given = lexicon.find(f"{self.scenes[photo]}, {self.occasion or ''}")
+        said = [word for word in dict.fromkeys(lexicon.find(text)) if word not in given]
+        odds = self.check.log_odds(lexicon.embeddings[said], self.views(photo))
+        return [lexicon.words[word] for word, fails in zip(said, odds < DOUBTED, strict=True) if fails]
+
+    def log_odds(self, phrases: Tensor) -> Tensor:
+        """[photos, phrases], from the phrases' embeddings."""
+        return torch.stack([self.check.log_odds(phrases, self.views(photo)) for photo in range(len(self))])
+
+    def views(self, photo: int) -> Tensor:
+        """[views, width]: the whole photo, and then any regions."""
+        assert self.embeddings is not None
+        return torch.cat([self.embeddings[photo, None], *self.regions[photo : photo + 1]])
+
+    @property
+    def check(self) -> WordCheck:
+        if self.scorer is None:
+            raise ValueError("this album is only words, so there is no photo to check")
+        return load_word_check(self.scorer)
 
     @lazy
     def lexicon(self) -> Lexicon | None:
@@ -191,8 +223,7 @@ def read_photos(
     options = Reading.of({**dict(album.reading), **reading})
     if album is not photos:
         options.check_word_lists()
-        loaded = as_scorer(scorer or DEFAULT_SCORER)
-        album = replace(album, scorer=loaded, embeddings=photo_embeddings(loaded, album.photos))
+        album = _embedded(album, as_scorer(scorer or DEFAULT_SCORER))
     elif scorer and album.scorer:
         name = scorer.name if isinstance(scorer, Scorer) else str(scorer)
         if name != album.scorer.name:
@@ -203,6 +234,14 @@ def read_photos(
             given[at] = Scene(text=text, source="captioner") if text else None
     is_same = (tuple(given), options) == (album.given, album.reading)
     return album if is_same else replace(album, given=tuple(given), reading=options)
+
+
+def _embedded(album: Album, scorer: Scorer) -> Album:
+    wholes, regions = [], []
+    for views in photo_views(scorer, album.photos):
+        wholes.append(views[0].clone())
+        regions.append(views[1:].half())
+    return replace(album, scorer=scorer, embeddings=torch.stack(wholes), regions=tuple(regions))
 
 
 def albums_in(images: Any) -> tuple[list[Any], bool]:

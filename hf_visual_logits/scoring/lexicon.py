@@ -11,9 +11,8 @@ from ..text.sentences import is_unspaced
 from .once import PerScorer
 from .scorer import Scorer
 from .stored_embeddings import stored_embeddings
+from .word_check import TEMPLATE
 from .word_list import WordList, WordSource, word_list, words_in
-
-WORD_TEMPLATE = "a photo of {}"
 
 # Between centred embeddings, 99 pairs of words in 100 have a cosine below about this.
 _UNRELATED = 0.3
@@ -73,7 +72,7 @@ def load_lexicon(scorer: Scorer, words: WordSource = True) -> Lexicon:
 
 
 def word_prompts(entries: WordList) -> list[str]:
-    return [WORD_TEMPLATE.format(word) for word, _ in entries]
+    return [TEMPLATE.format(word) for word, _ in entries]
 
 
 _lexicons = PerScorer[Lexicon]()

@@ -1,6 +1,6 @@
 """A model that embeds photos and texts in one space: what is needed of it, and loading one by name."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from threading import Lock
 from typing import Protocol, Unpack, runtime_checkable
 
@@ -20,7 +20,11 @@ PHOTOS_PER_PASS = 8
 
 @runtime_checkable
 class Scorer(Protocol):
-    """Any object with these four members can steer a story. Embeddings may have any length, dtype and device."""
+    """Any object with these four members can steer a story. Embeddings may have any length, dtype and device.
+
+    One that also has `embed_views(images)` is asked that in place of `embed_images`. It gives [views, width] for each
+    image: its embedding, and then those of its regions.
+    """
 
     name: str
     """Names the scorer in results and in the lexicon's cache."""
@@ -35,19 +39,22 @@ class Scorer(Protocol):
         """[texts, width]. A text that is too long should lose its beginning, since candidates come last."""
 
 
-@torch.no_grad()
 def photo_embeddings(scorer: Scorer, photos: Sequence[Photo]) -> Tensor:
-    """[photos, width], of unit length and on the CPU. Only a few photos are in memory at a time."""
-    rows = {at: _given(scorer, photo) for at, photo in enumerate(photos) if isinstance(photo, PhotoEmbedding)}
-    waiting = [at for at in range(len(photos)) if at not in rows]
-    for start in range(0, len(waiting), PHOTOS_PER_PASS):
-        batch = waiting[start : start + PHOTOS_PER_PASS]
-        rows.update(zip(batch, _unit(scorer.embed_images([load_photo(photos[at]) for at in batch])), strict=True))
-    if len(waiting) < len(photos):
-        width = len(rows[waiting[0]]) if waiting else text_embeddings(scorer, ["a photo"]).shape[1]
-        if wrong := [len(row) for row in rows.values() if len(row) != width]:
-            raise ValueError(f"a PhotoEmbedding has {wrong[0]} numbers, but the scorer {scorer.name} gives {width}")
-    return torch.stack([rows[at] for at in range(len(photos))])
+    """[photos, width], of unit length and on the CPU."""
+    return torch.stack([views[0].clone() for views in photo_views(scorer, photos)])
+
+
+@torch.no_grad()
+def photo_views(scorer: Scorer, photos: Sequence[Photo]) -> Iterator[Tensor]:
+    """For each photo, [views, width]: the whole, and then any regions. Only a few photos are in memory at a time."""
+    embed, width = getattr(scorer, "embed_views", lambda images: scorer.embed_images(images)[:, None]), None
+    for start in range(0, len(photos), PHOTOS_PER_PASS):
+        batch = photos[start : start + PHOTOS_PER_PASS]
+        images = [load_photo(photo) for photo in batch if not isinstance(photo, PhotoEmbedding)]
+        fresh = list(map(_unit, embed(images))) if images else []
+        width = width or (fresh[0] if fresh else text_embeddings(scorer, ["a photo"])).shape[1]
+        for photo in batch:
+            yield _given(scorer, photo, width) if isinstance(photo, PhotoEmbedding) else fresh.pop(0)
 
 
 @torch.no_grad()
@@ -56,10 +63,14 @@ def text_embeddings(scorer: Scorer, texts: Sequence[str]) -> Tensor:
     return _unit(scorer.embed_texts(texts))
 
 
-def _given(scorer: Scorer, photo: PhotoEmbedding) -> Tensor:
+def _given(scorer: Scorer, photo: PhotoEmbedding, width: int) -> Tensor:
     if photo.scorer not in (None, scorer.name):
         raise ValueError(f"a PhotoEmbedding was made by {photo.scorer}, but the scorer is {scorer.name}")
-    return _unit(torch.from_numpy(photo.vector))
+    if len(photo.vector) != width:
+        raise ValueError(
+            f"a PhotoEmbedding has {len(photo.vector)} numbers, but the scorer {scorer.name} gives {width}"
+        )
+    return _unit(torch.cat([torch.from_numpy(photo.vector)[None], torch.from_numpy(photo.regions)]))
 
 
 def _unit(embeddings: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,35 +16,39 @@ from safetensors.torch import save_file
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from .once import PerScorer
 from .scorer import Scorer, text_embeddings
 
 logger = logging.getLogger(__name__)
 
 PACKAGED_EMBEDDINGS = Path(__file__).with_name("text_embeddings.safetensors")
+PROBE = "a photo of people"
 
 _TEXTS_PER_UPDATE = 64
+_probes = PerScorer[Tensor]()
 
 
 def stored_embeddings(scorer: Scorer, texts: Sequence[str]) -> Tensor:
     """[texts, width], of unit length. Only texts that the package lacks for this scorer are embedded, and only once."""
-    # A name says nothing sure about weights, so one text is embedded again, and what is stored must agree with it.
-    packaged = _packaged()
-    probe = next((text for text in texts if text in packaged), texts[0])
-    fresh = text_embeddings(scorer, [probe])[0]
-    known = dict(packaged) if probe in packaged and _agree(packaged[probe], fresh) else {}
+    known = dict(packaged_embeddings(scorer))
     if missing := [text for text in dict.fromkeys(texts) if text not in known]:
-        missing = list(dict.fromkeys([probe, *missing]))
+        missing = list(dict.fromkeys([PROBE, *missing]))
         path = cache_path(scorer.name, missing)
         embeddings = _read(path)
-        if embeddings is None or not _agree(embeddings[0], fresh):
+        if embeddings is None or not _is_its_own(scorer, embeddings[0]):
             embeddings = _embed(scorer, missing)
             write_cache(path, embeddings)
         known.update(zip(missing, embeddings, strict=True))
     return torch.stack([known[text] for text in texts]).float()
 
 
+def packaged_embeddings(scorer: Scorer) -> Mapping[str, Tensor]:
+    """By text, in half precision. Empty for any scorer but the default."""
+    return _packaged() if PROBE in _packaged() and _is_its_own(scorer, _packaged()[PROBE]) else {}
+
+
 def write_packaged(scorer: Scorer, texts: Sequence[str]) -> None:
-    texts = sorted(set(texts))
+    texts = sorted({PROBE, *texts})
     about = {"scorer": scorer.name, "texts": "\n".join(texts)}
     save_file({"embeddings": stored_embeddings(scorer, texts).half()}, PACKAGED_EMBEDDINGS, about)
 
@@ -93,7 +97,9 @@ def _embed(scorer: Scorer, texts: Sequence[str]) -> Tensor:
     return torch.cat(parts)
 
 
-def _agree(stored: Tensor, fresh: Tensor) -> bool:
+def _is_its_own(scorer: Scorer, stored: Tensor) -> bool:
+    """A name says nothing sure about weights, so the probe is embedded again, and what is stored must agree with it."""
+    fresh = _probes.get(scorer, (), lambda: text_embeddings(scorer, [PROBE])[0])
     return stored.shape == fresh.shape and float(stored.float() @ fresh) > 0.995  # bfloat16 stays well inside this.
 
 

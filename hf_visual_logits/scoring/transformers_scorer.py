@@ -1,6 +1,7 @@
 """Scorers that transformers loads. A causal text tower computes what its texts share only once."""
 
 from collections.abc import Sequence
+from math import ceil, isqrt
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ _CLIPS = ("clip", "metaclip_2")  # A causal text tower, between a start token an
 _SIGLIPS = ("siglip", "siglip2")  # SigLIP 2 has the first type at a fixed size, and the second with NaFlex.
 _CLIP_TEXTS_PER_PASS = 64
 _SIGLIP_TEXTS_PER_PASS = 16
+_REGIONS_A_SIDE = 7
 
 Tokens = tuple[int, ...]
 
@@ -33,11 +35,29 @@ class TransformersScorer:
         self._context = config.text_config.max_position_embeddings
         self._shared_prefixes = SharedPrefixes(self.model)
 
-    @torch.no_grad()
     def embed_images(self, images: Sequence[Image.Image]) -> Tensor:
+        return self._look_at(images)[0].pooler_output
+
+    @torch.no_grad()
+    def embed_views(self, images: Sequence[Image.Image]) -> list[Tensor]:
+        """SigLIP pools its patches with a head, which can as well pool those of one region. CLIP has no such head."""
+        output, grids = self._look_at(images)
+        if self._is_clip:
+            return list(output.pooler_output[:, None])
+        head, photos = self.model.vision_model.head, zip(output.pooler_output, output.last_hidden_state, strict=True)
+        return [
+            torch.cat([whole[None], head(_regions(patches, *grid))])
+            for (whole, patches), grid in zip(photos, grids, strict=True)
+        ]
+
+    @torch.no_grad()
+    def _look_at(self, images: Sequence[Image.Image]) -> tuple[Any, list[list[int]]]:
+        """The image tower's output, and each photo's rows and columns of patches."""
         # NaFlex keeps each photo's shape, so its pixels come with a patch mask and the shapes.
         inputs = self._processor.image_processor(images=list(images), return_tensors="pt")
-        return self.model.get_image_features(**inputs.to(self.model.device, self.model.dtype)).pooler_output
+        output = self.model.get_image_features(**inputs.to(self.model.device, self.model.dtype))
+        square = [[isqrt(output.last_hidden_state.shape[1])] * 2] * len(images)
+        return output, inputs["spatial_shapes"].tolist() if "spatial_shapes" in inputs else square
 
     @torch.no_grad()
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
@@ -64,6 +84,19 @@ class TransformersScorer:
         pad = self._processor.tokenizer.pad_token_id
         ids = [[*row, *[pad] * (self._context - len(row))] for row in rows]
         return self.model.get_text_features(torch.tensor(ids, device=self.model.device)).pooler_output
+
+
+def _regions(patches: Tensor, rows: int, columns: int) -> Tensor:
+    """[regions, patches, width]: windows of one size, evenly spread over the grid."""
+
+    def windows(length: int) -> Tensor:
+        size = ceil(length / _REGIONS_A_SIDE)
+        return torch.linspace(0, length - size, min(length, _REGIONS_A_SIDE)).round().long()[:, None] + torch.arange(
+            size
+        )
+
+    places = columns * windows(rows)[:, None, :, None] + windows(columns)[None, :, None, :]
+    return patches[places.flatten(2).flatten(0, 1)]
 
 
 class SharedPrefixes:

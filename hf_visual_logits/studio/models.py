@@ -84,7 +84,8 @@ class Models:
             parts.append(read_photos(photos, scorer=scorer, notes=notes, captioner=captioner))
         given = tuple(scene for part in parts for scene in part.given)
         embeddings = torch.cat([part.embeddings for part in parts if part.embeddings is not None])
-        return Album(tuple(card.photo for card in board.cards), given, embeddings, scorer)
+        regions = tuple(photo for part in parts for photo in part.regions)
+        return Album(tuple(card.photo for card in board.cards), given, embeddings, scorer, regions=regions)
 
     def _as_asked(self, board: Board) -> Board:
         """A saved story may bring an instruction that this model cannot follow."""
