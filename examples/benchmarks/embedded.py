@@ -7,15 +7,15 @@ from tqdm.auto import tqdm
 
 from hf_visual_logits import PhotoEmbedding, Scorer
 from hf_visual_logits.formats.albums import AlbumRow
-from hf_visual_logits.scoring.scorer import photo_embeddings
+from hf_visual_logits.scoring.scorer import photo_views
 
 
 def embedded(albums: list[AlbumRow], scorer: Scorer, folder: Path) -> list[list[PhotoEmbedding]]:
-    path = folder / f"photos-{scorer.name.replace('/', '--')}.pt"
+    path = folder / f"views-{scorer.name.replace('/', '--')}.pt"
     known = torch.load(path) if path.exists() else {}
     photos = [[str(photo.resolve()) for photo in album.images] for album in albums]
     if new := [photo for album in photos for photo in album if photo not in known]:
-        known |= {photo: photo_embeddings(scorer, [photo])[0] for photo in tqdm(new, unit="photo")}
+        known |= {photo: views.half() for photo, views in zip(tqdm(new, unit="photo"), photo_views(scorer, new), strict=True)}
         folder.mkdir(parents=True, exist_ok=True)
         torch.save(known, path)
-    return [[PhotoEmbedding(known[photo], scorer.name) for photo in album] for album in photos]
+    return [[PhotoEmbedding(known[photo][0], scorer.name, known[photo][1:]) for photo in album] for album in photos]

@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..models.tokens import token_table
 from ..scoring.album import Album
-from .rules import photo_weights
+from .rules import log_shown_around, photo_weights
 from .spellings import spellings_of
 from .step_settings import StepSettings
 
@@ -22,13 +22,13 @@ class PhotoWords:
         lexicon, photos = album.lexicon, album.embeddings
         assert lexicon and photos is not None
         self.lexicon, self.spellings = lexicon, spellings_of(lexicon, tokenizer, token_table(tokenizer))
-        self._settings, self._scale = settings, album.scale
+        self._album, self._settings, self._scale = album, settings, album.scale
         self._cosines = lexicon.cosines(photos).T  # [words, photos]
         self._allowed = lexicon.allowed(album.reading.exclude_words)
         self.is_cue = torch.zeros(len(photos), len(lexicon.words), dtype=torch.bool)
         for photo, words in enumerate(album.seen_cues):
             self.is_cue[photo, [lexicon.index[word] for word in words]] = True
-        self.absence, self.unsaid = lru_cache(8)(self._absence), lru_cache(64)(self._unsaid)
+        self.shown, self.unsaid = lru_cache(16)(self._shown), lru_cache(64)(self._unsaid)
         self.prominence, self._own_words = cache(self._prominence), cache(self._words_of)
 
     def named(self, photo: int, sentence: str) -> int:
@@ -54,13 +54,15 @@ class PhotoWords:
         """[words]: 0 for a word that has been said, and 1 for one that is like none of them."""
         return prod((1 - self.lexicon.nearness(word) for word in said), start=torch.ones(len(self.lexicon.words)))
 
-    def _absence(self, given: str) -> tuple[Tensor, Tensor]:
-        """First tokens, each with 1 if its words suit no photo better than most do, and 0 if one stands out."""
-        best = (self._cosines - self._cosines.mean(0)).amax(1)
-        presence = (best / (_STANDS_OUT * best.std().clamp(min=1e-6))).clamp(0, 1)
-        presence[self.lexicon.find(given) if len(best) > _SHORT_LIST else slice(None)] = 1
-        tokens, presence = self.spellings.spread(presence)
-        return tokens, 1 - presence
+    def _shown(self, photo: int | None, given: str) -> tuple[Tensor, Tensor]:
+        """First tokens, each with the log-probability that the likeliest of its words is shown."""
+        shown = log_shown_around(self._log_odds, photo, self._settings.sigma)
+        shown[self.lexicon.find(given)] = 0
+        return self.spellings.spread(shown)
+
+    @cached_property
+    def _log_odds(self) -> Tensor:
+        return self._album.log_odds(self.lexicon.embeddings)
 
     @cached_property
     def _evidence(self) -> dict[int, list[float]]:

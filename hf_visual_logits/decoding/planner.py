@@ -1,5 +1,7 @@
 """The logits processor that steers `generate()` through an album."""
 
+import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,29 +9,33 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import pad, threshold_
 from transformers import LogitsProcessor, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..formats.steps import Step
 from ..models.loading import check_causal
 from ..models.tokens import end_tokens, plain_steps, token_table
-from ..prompts.format import Brief, Messages, Prompt
+from ..prompts.chats import Messages, photos_in
+from ..prompts.format import Brief, Prompt
 from ..prompts.kinds import format_of
-from ..scoring.album import Notes, albums_in
+from ..scoring.album import Album, Notes, albums_in
 from ..scoring.captioner import Captioner
 from ..scoring.scorer import Scorer
 from .history import History, Row
 from .lookahead.passes import Lookahead
 from .pacing import pace
 from .settings import Settings, Terms, settings_for
-from .state import Stories, StoryState
+from .state import CASES, Stories, StoryState
 from .term import add_bonuses
 from .weighing import combine, describe, keep_candidates, shortlist
+
+_BANNED = -1000.0  # Other processors often ban a token with a very low finite number.
 
 
 class VisualPlanner(LogitsProcessor):
     """Makes `model.generate(..., logits_processor=[planner])` write one sentence per photo, in order, and stop.
 
+    Where the prompt is a chat that ends with another task, such as a question, it gives sight and imposes no story.
     A planner is cheap and belongs to one request at a time. It changes neither the model nor the tokenizer.
 
     Args:
@@ -75,16 +81,16 @@ class VisualPlanner(LogitsProcessor):
         each_ones_notes = notes if notes is not None and self._per_prompt else [notes] * len(albums)
         if len(each_ones_notes) != len(albums):
             raise ValueError(f"there are notes for {len(each_ones_notes)} albums, but {len(albums)} albums")
-        read = partial(self.settings.album_of, scorer=scorer, captioner=captioner)
+        self._read = read = partial(self.settings.album_of, scorer=scorer, captioner=captioner)
         self._albums = [
             None if photos is None and self._per_prompt else read(photos, notes=own)
             for photos, own in zip(albums, each_ones_notes, strict=True)
         ]
 
         self._model, self._tokenizer, self._vocabulary_size = model, tokenizer, token_table(tokenizer).size
-        self._terms = {holds_scenes: Terms.of(self.settings, holds_scenes) for holds_scenes in (False, True)}
+        self._terms = {case: Terms.of(self.settings, case) for case in (None, *CASES)}
         self._history = History(tokenizer, len(self._albums) if self._per_prompt else None, attention_mask)
-        self._stories = Stories(tokenizer, self.settings, self._albums, self._openings)
+        self._stories = Stories(tokenizer, {case: terms.settings for case, terms in self._terms.items()}, self._albums, self._openings)
         self._lookahead = Lookahead(model)
         self._record: dict[Row, Step] | None = {} if record else None
 
@@ -107,11 +113,13 @@ class VisualPlanner(LogitsProcessor):
         """A prompt for `tokenizer(...)` that holds the scenes. With one album per prompt, a list.
 
         Args:
-            messages: A chat of your own. If it ends with your task, the scenes are added to that, and nothing else.
+            messages: A chat of your own. Each image part becomes the scene of its photo, or of the planner's next.
+                Without such parts, the scenes are added to the task that the chat ends with.
             instruction: Who, where and in what tone, for a story.
         """
         briefs = [self.settings.shaped(Brief(instruction, opening, messages or ())) for opening in self._openings]
-        prompts = list(map(format_of(self._model, self._tokenizer).story, self._albums, briefs))
+        albums = [album and self._as_in_chat(album, messages or ()) for album in self._albums]
+        prompts = list(map(format_of(self._model, self._tokenizer).story, albums, briefs))
         self.expect(prompts)
         return self._unnested([prompt.input for prompt in prompts])
 
@@ -137,10 +145,10 @@ class VisualPlanner(LogitsProcessor):
     @torch.no_grad()
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         log_p = scores.log_softmax(-1, dtype=torch.float32)  # [rows, vocabulary]
+        log_p = threshold_(_resized(log_p, self._vocabulary_size), _BANNED, -torch.inf)
         states = self._follow(input_ids, log_p)
-        log_p = _resized(log_p, self._vocabulary_size)
         writing = pace(log_p, states, self._end_ids)
-        terms = [self._terms[state.prompt.holds == "scenes"] for state in writing]
+        terms = [self._terms[state.case] for state in writing]
 
         if self._record is None and all(each.keep_every_token for each in terms):
             steered = add_bonuses(log_p, [each.wording + each.photo_words for each in terms], writing)
@@ -154,6 +162,17 @@ class VisualPlanner(LogitsProcessor):
             steered[untouched] = scores[untouched]
         return steered
 
+    def _as_in_chat(self, album: Album, messages: Messages) -> Album:
+        """The photos of the chat's image parts, if it has any."""
+        if not (parts := photos_in(messages)):
+            return album
+        if any(photo is None for photo in parts[len(album) :]):
+            raise ValueError(f"the chat has {len(parts)} image parts, but the planner has {len(album)} photo(s)")
+        photos = [album.photos[at] if photo is None else photo for at, photo in enumerate(parts)]
+        if len(photos) <= len(album) and all(map(_is_same, photos, album.photos)):
+            return album[: len(photos)]
+        return self._read(photos, scorer=album.scorer)
+
     def _follow(self, input_ids: Tensor, log_p: Tensor) -> list[StoryState]:
         rows, is_new = self._history.follow(input_ids)
         if is_new:  # The model may have changed since the last story, as with `set_adapter`.
@@ -161,7 +180,10 @@ class VisualPlanner(LogitsProcessor):
             self._stories.forget_prompts()
             self._record = None if self._record is None else {}
         all_banned = log_p[:, 0].isnan().tolist()
-        return self._stories.states([row for row in rows if not all_banned[row.index]])
+        states = self._stories.states([row for row in rows if not all_banned[row.index]], log_p)
+        for message in {each for state in states for each in self._terms[state.case].idle(state)} if is_new else ():
+            warnings.warn(message, stacklevel=1)
+        return states
 
     def _weigh(
         self, log_p: Tensor, worded: Tensor, steered: Tensor, states: list[StoryState], terms: list[Terms]
@@ -189,6 +211,11 @@ class VisualPlanner(LogitsProcessor):
 
     def _unnested(self, by_album: list[Any]) -> Any:
         return by_album if self._per_prompt else by_album[0]
+
+
+def _is_same(photo: Any, other: Any) -> bool:
+    are_paths = isinstance(photo, str | os.PathLike) and isinstance(other, str | os.PathLike)
+    return photo is other or (are_paths and os.path.abspath(photo) == os.path.abspath(other))
 
 
 def _resized(scores: Tensor, width: int) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any
 
 from .term import BuiltInTerm
 from .terms import TERMS
-from .terms.absent_words import AbsentWords
+from .terms.answers import Answers
 from .terms.degeneration import Degeneration
 from .terms.foresight import Foresight
 from .terms.inventions import Inventions
@@ -15,22 +15,28 @@ from .terms.photo_score import PhotoScore
 from .terms.plain_prose import PlainProse
 from .terms.repeats import Repeats
 from .terms.sentence_length import SentenceLength
+from .terms.shown_words import ShownWords
 from .terms.word_bonus import WordBonus
+
+# Every token is kept, since a grammar that runs after the planner may allow none of the best few.
+_NOTHING_IMPOSED = {"sentences_per_image": None, "num_candidates": None}
 
 
 @dataclass(frozen=True)
 class Preset:
     terms: Sequence[BuiltInTerm]
     with_scenes: Sequence[BuiltInTerm] | None = None  # in their place, where the prompt holds the scenes
+    with_task: Sequence[BuiltInTerm] | None = None  # in their place, for a task of the caller's own
     step: Mapping[str, Any] = field(default_factory=dict)  # the other settings
 
     def as_settings(self) -> dict[str, Any]:
-        values, instead = flat(self.terms), flat(self.with_scenes or self.terms)
-        return {
-            **values,
-            "with_scenes": {name: value for name, value in instead.items() if value != values[name]},
-            **self.step,
-        }
+        values = flat(self.terms)
+
+        def differences(terms: Sequence[BuiltInTerm] | None) -> dict[str, Any]:
+            return {name: value for name, value in flat(terms or self.terms).items() if value != values[name]}
+
+        with_task = differences(self.with_task) | (_NOTHING_IMPOSED if self.with_task else {})
+        return {**values, "with_scenes": differences(self.with_scenes), "with_task": with_task, **self.step}
 
 
 def flat(terms: Sequence[BuiltInTerm]) -> dict[str, Any]:
@@ -52,14 +58,15 @@ _WITHOUT_SCENES = [
     PlainProse(plain_prose=True),
     OwnersNames(name_bonus=4),
     WordBonus(bonus=2, cued_bonus=0.8, cue_order=1, urgency=0.2),
-    AbsentWords(absence_penalty=3),
+    ShownWords(absence_penalty=3),
 ]
+_WITH_TASK = [ShownWords(sight=1), Answers(answer_weight=10)]
 
 _AS_PUBLISHED = {"num_candidates": 45, "sigma": 1, "lexicon": False, "writer_beams": 1}
 
 PRESETS = {
-    "default": Preset([*_WITHOUT_SCENES, Foresight(foresight=1)], _WITH_SCENES),
-    "fast": Preset(_WITHOUT_SCENES, _WITH_SCENES, {"num_candidates": None, "writer_beams": 1}),
+    "default": Preset([*_WITHOUT_SCENES, Foresight(foresight=1)], _WITH_SCENES, _WITH_TASK),
+    "fast": Preset(_WITHOUT_SCENES, _WITH_SCENES, _WITH_TASK, {"num_candidates": None, "writer_beams": 1}),
     "paper": Preset(
         [Degeneration(degeneration_penalty=0.01), PhotoScore(strength=1, scorer_reads="story", contest_margin=None)],
         step={**_AS_PUBLISHED, "rule": "paper"},

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import logsigmoid
 
 # (cosines [texts, photos], weights [photos]) -> [texts]
 Aggregate = Callable[[Tensor, Tensor], Tensor]
@@ -13,6 +14,14 @@ Aggregate = Callable[[Tensor, Tensor], Tensor]
 def photo_weights(photo: int, photos: int, sigma: float) -> Tensor:
     """Eq 10: a Gaussian over the album, centred on the current photo."""
     return (-0.5 * ((torch.arange(photos) - photo) / sigma) ** 2).softmax(0)
+
+
+def log_shown_around(log_odds: Tensor, photo: int | None, sigma: float) -> Tensor:
+    """From [photos, texts] to the log-probability that this photo, or by Eq 10 one near it, shows each. None is any."""
+    if photo is None:
+        return logsigmoid(log_odds.amax(0))
+    weights = photo_weights(photo, len(log_odds), sigma)
+    return (logsigmoid(log_odds) + (weights / weights.max()).log()[:, None]).amax(0)
 
 
 def planner(cosines: Tensor, weights: Tensor) -> Tensor:

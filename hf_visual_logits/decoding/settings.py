@@ -1,16 +1,16 @@
 """All settings as one flat object, and the way from a preset and keywords to the terms that a step runs."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import Field, create_model, model_validator
 
-from .presets import PRESETS
+from .presets import PRESETS, flat
 from .rules import AGGREGATES, RULES
-from .state import StoryState
+from .state import CASES, Case, StoryState
 from .step_settings import StepSettings
-from .term import Term
+from .term import BuiltInTerm, Term
 from .terms import TERMS
 from .terms.foresight import Foresight
 from .weighing import WeighingTerm
@@ -32,6 +32,10 @@ class Settings(_StepAndTerms):
         description="Values of the terms' settings that hold instead where the prompt holds the scenes. "
         "A setting that is given by keyword holds there too.",
     )
+    with_task: dict[str, bool | int | float | None] = Field(
+        default=_DEFAULT["with_task"],
+        description="The same for a task of your own. It may also hold sentences_per_image and num_candidates.",
+    )
     terms: tuple[Term, ...] = Field(default=(), description="Terms of your own.")
 
     @model_validator(mode="after")
@@ -40,6 +44,8 @@ class Settings(_StepAndTerms):
             raise ValueError("degeneration_penalty is a share in the magic rule, so it is at most 1")
         if others := self.with_scenes.keys() - _OF_TERMS.keys():
             raise ValueError(f"with_scenes takes the settings of terms, and {others.pop()!r} is none")
+        if others := self.with_task.keys() - _OF_TERMS.keys() - _DEFAULT["with_task"].keys():
+            raise ValueError(f"with_task takes the settings of terms, and {others.pop()!r} is none")
         return self
 
     def as_json(self) -> dict[str, Any]:
@@ -60,14 +66,19 @@ Settings.__doc__ = f"{Settings.__doc__}\n\nAttributes:\n" + "".join(
 
 def settings_for(preset: str | Settings, overrides: Mapping[str, Any]) -> Settings:
     if isinstance(preset, Settings):
-        values = dict(preset)
-        given = {*overrides} if "with_scenes" in preset.model_fields_set else {*overrides, *preset.model_fields_set}
-    elif preset in PRESETS:
-        values, given = PRESETS[preset].as_settings(), {*overrides}
-    else:
+        own = preset.model_fields_set  # A `Settings(...)` that leaves a case to the defaults holds in that case too.
+        values = {name: value for name, value in preset if name in own or name not in CASES}
+        return Settings.of(overridden(overridden({case: _DEFAULT[case] for case in CASES}, values, own), overrides))
+    if preset not in PRESETS:
         raise ValueError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
-    values["with_scenes"] = {name: value for name, value in values["with_scenes"].items() if name not in given}
-    return Settings.of({**values, **overrides})
+    return Settings.of(overridden(PRESETS[preset].as_settings(), overrides))
+
+
+def overridden(values: Mapping[str, Any], given: Mapping[str, Any], names: Container[str] | None = None) -> dict[str, Any]:
+    """A setting that is given holds in every case. `names` are those that count as given, if not all do."""
+    names = given if names is None else names
+    cases = {case: {k: v for k, v in values[case].items() if k not in names} for case in CASES if case in values}
+    return {**values, **cases, **given}
 
 
 @dataclass(frozen=True)
@@ -78,16 +89,29 @@ class Terms:
     wording: list[Term]
     photo_words: list[Term]
     weighing: list[WeighingTerm]
+    chosen: frozenset[str]  # the terms' settings that are neither off nor as in `default`
 
     @classmethod
-    def of(cls, settings: Settings, holds_scenes: bool = False) -> "Terms":
-        settings = settings_for(settings, settings.with_scenes) if holds_scenes else settings
-        terms = cls(settings, [], [], [])
+    def of(cls, settings: Settings, case: Case | None = None) -> "Terms":
+        settings = settings_for(settings, getattr(settings, case)) if case else settings
+        usual = _DEFAULT | (_DEFAULT[case] if case else {})
+        chosen = (name for name, off in flat([]).items() if getattr(settings, name) not in (off, usual[name]))
+        terms = cls(settings, [], [], [], frozenset(chosen))
         for kind in TERMS:
             if (term := kind(**{name: getattr(settings, name) for name in kind.model_fields})).is_on:
                 getattr(terms, term.stage).append(term)
         terms.wording.extend(settings.terms)
         return terms
+
+    def idle(self, state: StoryState) -> set[str]:
+        """A message for each chosen setting that cannot act on this state's prompt."""
+        terms = (term for term in (*self.wording, *self.photo_words, *self.weighing) if isinstance(term, BuiltInTerm))
+        return {
+            f"{name}={getattr(self.settings, name)} has no effect here: {reason}"
+            for term in terms
+            for names, reason in term.idle(state)
+            for name in self.chosen.intersection(names)
+        }
 
     @property
     def keep_every_token(self) -> bool:

@@ -12,6 +12,10 @@ from .state import StoryState
 
 # Tokens, and what is added to their log-probabilities: one amount for all, or one for each.
 Bonus = tuple[Tensor | Sequence[int], Tensor | float]
+# Settings that cannot act on a prompt, and why.
+Idle = tuple[Sequence[str], str]
+
+_MOST_DOUBT = 10.0  # nats. With more, a word that the photo bears out would be put where grammar has no room for it.
 
 
 @runtime_checkable
@@ -34,6 +38,20 @@ class BuiltInTerm(BaseModel):
     @property
     def is_on(self) -> bool:
         return bool(self.model_dump(exclude_defaults=True))
+
+    @property
+    def settings(self) -> list[str]:
+        return list(type(self).model_fields)
+
+    def idle(self, state: StoryState) -> Iterable[Idle]:
+        """Asked once, as a text begins."""
+        return ()
+
+
+def shared_out(state: StoryState, tokens: Tensor, evidence: Tensor) -> Bonus:
+    """The evidence decides among these tokens, and their probability together stays, so no text changes its form."""
+    before, evidence = state.log_p[tokens].cpu(), (evidence - evidence.max()).clamp(min=-_MOST_DOUBT)
+    return tokens, evidence + (before.logsumexp(0) - (before + evidence).logsumexp(0)).nan_to_num()
 
 
 def add_bonuses(scores: Tensor, terms: Sequence[Sequence[Term]], states: Sequence[StoryState]) -> Tensor:

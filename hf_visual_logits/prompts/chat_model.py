@@ -8,7 +8,8 @@ from transformers import PreTrainedTokenizerBase
 
 from ..models.tokens import adds_bos, is_mistrals, token_table
 from ..text.thinking import without_thinking
-from .format import Messages, Prompt, PromptFormat
+from .chats import Messages, in_words, photos_in, said, task_in
+from .format import Prompt, PromptFormat
 from .wording import EXAMPLES, photos_show
 
 _CHATML_TURN_END = "<|im_end|>"
@@ -25,20 +26,31 @@ class ChatModel(PromptFormat):
         return tokenizer.convert_tokens_to_ids(_CHATML_TURN_END) in (*end_ids, tokenizer.eos_token_id)
 
     def ask(self, prompt: Prompt) -> Prompt:
+        prompt = replace(prompt, verdicts=task_in(prompt.brief.messages, prompt.album))
+        prompt = _with_facts(prompt) if prompt.brief.describes else prompt
         text, tokens = _rendered(self.tokenizer, _chat(prompt), prompt.brief.opening)
         return replace(prompt, text=text, tokens=tokens)
 
 
+def _with_facts(prompt: Prompt) -> Prompt:
+    """The scenes say what the questions have brought out, so that the rest of an answer agrees with its verdict."""
+    scenes = list(prompt.scenes)
+    for verdict in prompt.verdicts or ():
+        if verdict.fact not in scenes[verdict.photo]:
+            scenes[verdict.photo] = ", ".join(filter(None, (scenes[verdict.photo], verdict.fact)))
+    return replace(prompt, scenes=tuple(scenes))
+
+
 def _chat(prompt: Prompt) -> Messages:
     brief, scenes, occasion = prompt.brief, prompt.with_news(prompt.scenes), prompt.occasion
-    chat = [dict(message) for message in brief.messages]
-    if chat and chat[-1]["role"] == "user":  # The task is the user's own, and need not be a story.
-        added = "\n\n".join(filter(None, (brief.instruction, photos_show(scenes, occasion) if any(scenes) else None)))
-        if isinstance(content := chat[-1]["content"], str):
-            chat[-1]["content"] = f"{content}\n\n{added}".rstrip()
-        elif added:
-            chat[-1]["content"] = [*content, {"type": "text", "text": added}]
-        return chat
+    has_images = bool(photos_in(brief.messages))
+    chat = in_words(brief.messages, scenes)
+    if chat and chat[-1]["role"] == "user":
+        if said(brief.messages[-1:]).strip():  # The task is the user's own, and need not be a story.
+            shown = photos_show(scenes, occasion) if any(scenes) and not has_images else None
+            chat[-1]["content"] = "\n\n".join(filter(None, (chat[-1]["content"], brief.instruction, shown)))
+            return chat
+        chat.pop()
     for example in EXAMPLES if any(scenes) else ():
         request = _request(example.scenes, example.occasion, len(example.scenes), example.instruction)
         chat += [{"role": "user", "content": request}, {"role": "assistant", "content": example.story}]

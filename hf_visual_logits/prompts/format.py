@@ -12,10 +12,10 @@ from ..formats.profile import ModelProfile
 from ..models.tokens import spell, start_of_text
 from ..scoring.album import Album
 from ..scoring.scenes import Scene
+from ..scoring.verdicts import Verdict
 from ..text.written_forms import Names
+from .chats import Messages, said
 from .wording import CAPTIONS, EXAMPLES, caption_task
-
-Messages = Sequence[Mapping[str, Any]]
 
 _NAME_LABELS = {"male": "Names", "female": "Names", "location": "Place", "organization": "With"}
 
@@ -48,6 +48,7 @@ class Prompt:
     occasion: str | None = None
     owners_words: tuple[str | None, ...] = ()  # the instruction, and then each photo's note
     examples: Mapping[tuple[int, ...], list[int]] = field(default_factory=dict)  # what follows each pair of tokens
+    verdicts: tuple[Verdict, ...] | None = None  # on the questions in the caller's own task. None for a story.
     tokens: tuple[int, ...] = ()  # in place of the text, for a tokenizer that could not read it back
 
     @property
@@ -98,7 +99,8 @@ class PromptFormat(ABC):
         prompt = Prompt("", album=album, brief=brief, scenes=("",) * len(album or ()), owners_words=owners_words)
         prompt = self.ask(self.described(album, prompt) if album and brief.describes else prompt)
         scenes = prompt.with_news(prompt.scenes)
-        given = (brief.instruction, prompt.occasion, *scenes, brief.opening, brief.told, said(brief.messages))
+        asked = "" if prompt.verdicts else said(brief.messages)  # What a question names is not thereby there.
+        given = (brief.instruction, prompt.occasion, *scenes, brief.opening, brief.told, asked)
         return replace(prompt, given="\n".join(filter(None, given)), examples=self._examples_in(prompt.text))
 
     def described(self, album: Album, prompt: Prompt) -> Prompt:
@@ -131,10 +133,3 @@ class PromptFormat(ABC):
             for at in range(2, len(ids)):
                 following[ids[at - 2 : at]].append(ids[at])
         return dict(following)
-
-
-def said(messages: Messages) -> str:
-    """The words of a chat, but for the model's own."""
-    contents = [message["content"] for message in messages if message["role"] != "assistant"]
-    parts = [part for content in contents for part in ([{"text": content}] if isinstance(content, str) else content)]
-    return " ".join(part["text"] for part in parts if "text" in part)

@@ -14,7 +14,8 @@ from ..formats.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_
 from ..models.tokens import start_of_text
 from ..text.prefixes import shared_length
 from ..text.sentences import split_sentences
-from .format import Prompt, PromptFormat, said
+from .chats import said
+from .format import Prompt, PromptFormat
 from .wording import caption_task, numbered, on_one_line
 
 NOTE_MARK = "Note: "

@@ -13,10 +13,10 @@ from .stored_embeddings import packaged_embeddings, stored_embeddings
 from .vocabulary import read_vocabulary
 
 TEMPLATE = "a photo of {}"
-DOUBTED = -1.5  # the log-odds below which a word fails the check
+DOUBTED = -1.0  # the log-odds below which a word fails the check
 
 _YARDSTICK = slice(None, None, 8)  # These of the packaged phrases are enough for a mean and a deviation.
-_PHRASES_KEPT = 256
+_PHRASES_KEPT = 1024
 
 
 class Calibration(NamedTuple):
@@ -26,8 +26,8 @@ class Calibration(NamedTuple):
     slope: float
 
 
-WHOLE = Calibration(even=1.0, slope=1.2)
-WITH_REGIONS = Calibration(even=2.9, slope=1.5)  # The best of many views is higher by chance alone.
+WHOLE = Calibration(even=1.0, slope=1.32)
+WITH_REGIONS = Calibration(even=2.85, slope=1.05)  # The best of many views is higher by chance alone.
 
 
 class WordCheck:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..decoding.rules import AGGREGATES, RULES
-from ..decoding.settings import Settings, settings_for
+from ..decoding.settings import Settings, overridden, settings_for
 from ..formats.outputs import SEAL_KEY, blank_seal, sealed
 from ..formats.versions import read_versioned
 from ..models.defaults import DEFAULT_SCORER
@@ -46,11 +46,7 @@ class Setup:
     format_version: int = FORMAT_VERSION
 
     def settings_with(self, preset: str | Settings | None, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A setting that is given holds where the prompt has scenes too, as it does over a preset's value."""
-        saved = dict(self._settings_under(preset))
-        if "with_scenes" in saved:
-            saved["with_scenes"] = {name: value for name, value in saved["with_scenes"].items() if name not in given}
-        return saved | dict(given)
+        return overridden(self._settings_under(preset), given)
 
     def _settings_under(self, preset: str | Settings | None) -> Mapping[str, Any]:
         """Another preset takes the place of the saved settings. If it uses words, the owner's own lists stay."""

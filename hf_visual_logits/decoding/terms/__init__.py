@@ -1,7 +1,7 @@
 """The terms of the step, one to a file. A new one needs only its place in `TERMS`."""
 
 from ..term import BuiltInTerm
-from .absent_words import AbsentWords
+from .answers import Answers
 from .degeneration import Degeneration
 from .fillers import Fillers
 from .foresight import Foresight
@@ -10,7 +10,9 @@ from .owners_names import OwnersNames
 from .photo_score import PhotoScore
 from .plain_prose import PlainProse
 from .repeats import Repeats
+from .sentence_check import SentenceCheck
 from .sentence_length import SentenceLength
+from .shown_words import ShownWords
 from .word_bonus import WordBonus
 
 # In the order in which a step runs them.
@@ -21,8 +23,10 @@ TERMS: tuple[type[BuiltInTerm], ...] = (
     PlainProse,
     Inventions,
     OwnersNames,
+    SentenceCheck,
     WordBonus,
-    AbsentWords,
+    ShownWords,
+    Answers,
     Foresight,
     Degeneration,
     PhotoScore,

@@ -1,5 +1,6 @@
 """Paying a word for the photo's words that it leads up to, so that they are not forced in."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
@@ -12,7 +13,8 @@ from ..lookahead.passes import Ahead
 from ..rules import Candidates
 from ..state import StoryState
 from ..step_settings import Weight
-from .word_bonus import WordValues, steering_words
+from ..term import Idle
+from .word_bonus import WordValues
 
 
 class Foresight(WordValues):
@@ -25,8 +27,11 @@ class Foresight(WordValues):
 
     def looks_ahead(self, state: StoryState) -> bool:
         """Only until the sentence names something, so that it can end."""
-        words = steering_words(state)
-        return words is not None and not words.named(state.photo, state.sentence)
+        return state.words is not None and not state.words.named(state.photo, state.sentence)
+
+    def idle(self, state: StoryState) -> Iterator[Idle]:
+        if not (self.bonus or self.cued_bonus or self.cue_order or self.urgency) or state.album.lexicon is None:
+            yield ["foresight"], "no word has a bonus to lead up to"
 
     def __call__(self, candidates: Candidates, state: StoryState, ahead: Ahead | None) -> Candidates:
         if not (ahead and self.looks_ahead(state) and (words := state.words)):

@@ -1,6 +1,6 @@
 """The scorer's verdict on a step's candidates (Eq 9, 11 and 12)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -14,7 +14,7 @@ from ..lookahead.passes import Ahead
 from ..rules import Aggregate, Candidates, photo_weights
 from ..state import StoryState
 from ..step_settings import Weight
-from ..term import BuiltInTerm
+from ..term import BuiltInTerm, Idle
 
 _MOST_CONTENDERS = 3
 
@@ -32,6 +32,10 @@ class PhotoScore(BuiltInTerm):
     @property
     def is_on(self) -> bool:
         return bool(self.strength)
+
+    def idle(self, state: StoryState) -> Iterator[Idle]:
+        if state.album.scorer is None:
+            yield self.settings, "it needs photos"
 
     def looks_ahead(self, state: StoryState) -> bool:
         return False

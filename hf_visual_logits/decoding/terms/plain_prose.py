@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ..state import StoryState
-from ..term import Bonus, BuiltInTerm
+from ..term import Bonus, BuiltInTerm, Idle
 
 _MARKUP = r"[*#_|{}~^=@\\/()\"“”`\t\xa0]|\.\.|…|''|--|http|www"
 _STRAY = 20.0  # A cost, not a ban, so that some token is always left.
@@ -21,3 +21,7 @@ class PlainProse(BuiltInTerm):
         markup = _MARKUP if may_break_line else rf"{_MARKUP}|[\n\r]"
         yield state.table.matching(f"(?s).*(?:{markup})"), -_STRAY
         yield list(state.table.silent), -_STRAY
+
+    def idle(self, state: StoryState) -> Iterator[Idle]:
+        if state.sentences_left is None:
+            yield self.settings, "no sentences are counted; give sentences_per_image"

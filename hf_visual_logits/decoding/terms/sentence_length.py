@@ -8,7 +8,7 @@ from ...models.tokens import END_MARK
 from ...text.sentences import count_words, find_sentences
 from ..state import StoryState
 from ..step_settings import Count
-from ..term import Bonus, BuiltInTerm
+from ..term import Bonus, BuiltInTerm, Idle
 
 _TOO_SHORT = 6.0  # A model that is sure of its full stop can pay this. More would push it past its grammar.
 
@@ -29,3 +29,7 @@ class SentenceLength(BuiltInTerm):
                 yield state.table.matching(END_MARK), -_TOO_SHORT
         elif self.long_sentence_words and words > self.long_sentence_words:
             yield state.table.matching(END_MARK), words - self.long_sentence_words
+
+    def idle(self, state: StoryState) -> Iterator[Idle]:
+        if state.sentences_left is None:
+            yield self.settings, "no sentences are counted; give sentences_per_image"

@@ -1,4 +1,4 @@
-"""A bonus for the words that stand out in the current photo, where the prompt does not hold the scenes."""
+"""A bonus for the words that stand out in the current photo."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from ...text.sentences import count_words
 from ..photo_words import PhotoWords
 from ..state import StoryState
 from ..step_settings import Weight
-from ..term import Bonus, BuiltInTerm
+from ..term import Bonus, BuiltInTerm, Idle
 
 _RECENT_WORDS = 40
 _PATIENCE = 8  # words, after which the pull towards a cue grows no further
@@ -44,8 +44,16 @@ class WordValues(BuiltInTerm):
 class WordBonus(WordValues):
     stage = "photo_words"
 
+    def idle(self, state: StoryState) -> Iterator[Idle]:
+        if state.album.lexicon is None:
+            yield self.settings, "it needs photos and a lexicon"
+        elif state.prompt.holds == "cues":
+            yield ["bonus"], "the prompt holds cues; give cued_bonus"
+        else:
+            yield ["cued_bonus"], "the prompt holds no cues; give bonus"
+
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
-        if not (words := steering_words(state)):
+        if not (words := state.words):
             return
         fit, bonus = self.values(state, words, count_words(state.sentence))
         if state.prompt.holds == "cues":  # A later photo's cue belongs in a later sentence.
@@ -61,8 +69,3 @@ class WordBonus(WordValues):
             yield tokens, carried
             others = [(ids, amounts * ~torch.isin(ids, tokens[carried > 0])) for ids, amounts in others]
         yield from others
-
-
-def steering_words(state: StoryState) -> PhotoWords | None:
-    """Where the prompt holds the scenes, the model knows what to say, and no word is forced in."""
-    return None if state.prompt.holds == "scenes" else state.words
