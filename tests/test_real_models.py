@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 
 from hf_visual_logits import Storyteller, VisualPlanner, load_scorer
+from hf_visual_logits.models.defaults import DEFAULT_SCORER
 from hf_visual_logits.photos.images import load_photo
 from hf_visual_logits.scoring.scorer import photo_embeddings, text_embeddings
 from tests import plain, tiny
@@ -31,6 +32,13 @@ def siglip():
 
 def cosines(scorer, texts=CAPTIONS):
     return text_embeddings(scorer, texts) @ photo_embeddings(scorer, PHOTOS).T
+
+
+def test_the_default_scorer_reads_texts_as_transformers_tokenizer_has_them():
+    scorer, tokenizer = load_scorer(device="cpu", dtype="float32"), AutoTokenizer.from_pretrained(DEFAULT_SCORER)
+    texts = ["a photo of a cat.", "  zoë's 2nd café,\n海 🎂 ", ""]
+    ids = tokenizer(texts, padding="max_length", max_length=64, return_tensors="pt").input_ids
+    assert torch.allclose(scorer.embed_texts(texts), scorer.model.get_text_features(ids).pooler_output, atol=1e-4)
 
 
 @pytest.mark.parametrize("beta", [0.01, 2.0])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..telling.storyteller import Storyteller
 
 _BEST_OF = 4
-MODEL_OPTIONS = ("model", "scorer", "captioner", "preset", "device", "scorer_device", "dtype", "device_map")
+MODEL_OPTIONS = ("model", "scorer", "captioner", "preset", "device", "scorer_device", "dtype", "device_map", "quantize")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,10 +44,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_model_arguments(parser: argparse.ArgumentParser, about: str | None = None) -> None:
     add = parser.add_argument_group("models", about).add_argument
-    add("--model", help=f"a hub id, a folder, or {SMALL_WRITER} for speed (default: {LARGE_WRITER} where it is quick)")
+    add(
+        "--model",
+        help=f"a hub id, a folder, a .gguf file or {SMALL_WRITER} (default: {LARGE_WRITER} where it is quick)",
+    )
     add("--preset", help="default, fast, paper or magic")
     add_seeing_arguments(add)
     add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
+    add("--quantize", action="store_const", const=True, help="the language model in 8 bits on a CPU, or 4 on a GPU")
     add("--scorer-device", metavar="DEVICE", help="(default: --device)")
 
 

@@ -4,7 +4,7 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
+from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict, load_peft_weights
 from peft.tuners.tuners_utils import BaseTunerLayer
 from safetensors import safe_open
 from safetensors.torch import save_file
@@ -35,6 +35,11 @@ def load_adapter(model: PreTrainedModel, name: str, hub: dict[str, Any]) -> None
         model.hf_device_map = {part: main if place in ("cpu", "disk") else place for part, place in places.items()}
         model.load_adapter(name, adapter_kwargs=hub)
         model.hf_device_map = places
+    (adapter,) = model.active_adapters()
+    if getattr(model.peft_config[adapter], "use_dora", False):  # transformers leaves DoRA's magnitudes unloaded.
+        for key, weight in load_peft_weights(name, device="cpu", **hub).items():
+            if key.endswith(".lora_magnitude_vector"):
+                model.get_submodule(key.removeprefix("base_model.model."))[adapter].weight.data.copy_(weight)
 
 
 def is_offloaded(model: PreTrainedModel) -> bool:

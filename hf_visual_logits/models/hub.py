@@ -93,8 +93,9 @@ def find_profile(*names: str) -> ModelProfile | None:
     return None
 
 
-def model_file(name: str, file: str, **hub: Any) -> Path | None:
+def model_file(name: str, file: str, subfolder: str | None = None, **hub: Any) -> Path | None:
     """A file of a folder or a hub repository, or None if it has none. Failing to find out is an error."""
+    file = f"{subfolder}/{file}" if subfolder else file
     path = Path(name) / file if Path(name).is_dir() else _download(name, file, **hub)
     return path if path and path.exists() else None
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import posixpath
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,16 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
-from transformers.utils import SAFE_WEIGHTS_NAME, find_adapter_config_file, has_file
+from transformers.utils import find_adapter_config_file, has_file
 
 from ..formats.profile import ModelProfile
-from .adapters import fit_embeddings, has_own_embeddings, is_offloaded, load_adapter
+from .adapters import fit_embeddings, is_offloaded, load_adapter
 from .defaults import DEFAULT_MODEL, LARGE_WRITER, SMALL_WRITER
-from .eight_bit import has_eight_bit, to_eight_bit
-from .hub import HubOptions, explaining_failure, find_profile, load_profile, model_file
+from .eight_bit import has_eight_bit
+from .hub import HubOptions, explaining_failure, find_profile, load_profile
 from .placement import Device, DType, choose_device, choose_dtype, safe_dtype
+from .quantizing import check_runs_rounded, check_worth_rounding, four_bit_config, merge_to_eight_bit, quantization_of
+from .sources import READING_OPTIONS, Source, fetch_gguf, weight_files
 
 # Families that write from text alone, but which transformers loads only with their vision tower.
 _ONLY_WITH_VISION = {"mistral3"}
@@ -42,19 +45,25 @@ def load_language_model(name: str | os.PathLike[str], *, with_adapter: bool = Tr
     Without `with_adapter`, an adapter's name gives its base, ready for PEFT to load the adapter into.
     """
     name = str(name)
-    hub = {key: options.pop(key) for key in HubOptions.__annotations__ if key in options}
+    hub = {key: options.pop(key) for key in (*HubOptions.__annotations__, "subfolder") if key in options}
     with explaining_failure("model", name):
+        if "gguf_file" in options:
+            file = fetch_gguf(name, options["gguf_file"], **hub)
+            name, hub, options["gguf_file"] = str(file.parent), {}, str(file)
+        reading = {key: options[key] for key in READING_OPTIONS if key in options}
         adapter = base_of_adapter(name, hub)
         base, base_hub = adapter or (name, hub)
-        config = AutoConfig.from_pretrained(base, **base_hub)
+        config = AutoConfig.from_pretrained(base, **base_hub, **reading)
         check_causal(config)
-        if adapter and not has_file(name, "tokenizer_config.json", **hub):
-            tokenizer = AutoTokenizer.from_pretrained(base, **base_hub)
-        else:
-            tokenizer = AutoTokenizer.from_pretrained(name, config=config, **hub)  # An adapter has no config.
+        if adapter and not _has_tokenizer(name, **hub):
+            tokenizer = AutoTokenizer.from_pretrained(base, **base_hub, **reading)
+        else:  # An adapter has no config.
+            tokenizer = AutoTokenizer.from_pretrained(name, config=config, **hub, **reading)
         loader = AutoModelForImageTextToText if config.model_type in _ONLY_WITH_VISION else AutoModelForCausalLM
         dtype = safe_dtype(options.pop("dtype", "auto"), config.model_type)
         model = loader.from_pretrained(base, dtype=dtype, **base_hub, **options)
+        if "gguf_file" in options and quantization_of(model) and all(map(torch.is_floating_point, model.parameters())):
+            model.hf_quantizer.remove_quantization_config(model)  # It was unpacked, so it can be rounded and saved.
         model.stored_vocab_size = model.config.get_text_config().vocab_size
         if adapter:
             fit_embeddings(model, name, hub)
@@ -65,6 +74,10 @@ def load_language_model(name: str | os.PathLike[str], *, with_adapter: bool = Tr
             fit_embeddings(model, name, hub)
             load_adapter(model, name, hub)
         return model, tokenizer
+
+
+def _has_tokenizer(name: str, subfolder: str = "", **hub: Any) -> bool:
+    return bool(has_file(name, posixpath.join(subfolder, "tokenizer_config.json"), **hub))
 
 
 def lay_out_for_speed(model: PreTrainedModel) -> None:
@@ -83,14 +96,15 @@ def check_causal(config: PreTrainedConfig) -> None:
 
 
 def base_of_adapter(name: str, hub: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
-    """The base's name and its options for the Hub, where `revision` is the base's own and not the adapter's.
+    """The base's name and its options for the Hub, without the adapter's `revision` and `subfolder`.
 
     None for a whole model, even one that keeps an adapter in its folder: transformers loads those two together.
     """
     if (Path(name) / "config.json").is_file() or not (path := find_adapter_config_file(name, **hub)):
         return None
     config = json.loads(Path(path).read_bytes())
-    return config["base_model_name_or_path"], hub | {"revision": config.get("revision")}
+    shared = {option: value for option, value in hub.items() if option != "subfolder"}
+    return config["base_model_name_or_path"], shared | {"revision": config.get("revision")}
 
 
 def cache_argument(decoder: PreTrainedModel) -> str:
@@ -99,12 +113,14 @@ def cache_argument(decoder: PreTrainedModel) -> str:
     return next((name for name in ("cache", "cache_params", "past_key_values") if name in arguments), "")
 
 
-def chosen_model(name: str | os.PathLike[str] | None, device: Device, dtype: DType, device_map: Any) -> str:
+def chosen_model(
+    name: str | os.PathLike[str] | None, device: Device, dtype: DType, device_map: Any, quantize: bool | None = None
+) -> str:
     """The name as it was given, or that of the bundled writer which suits the hardware."""
     if name and name != DEFAULT_MODEL:
         return str(name)
     place = choose_device(device)
-    if place.type != "cpu" or _takes_eight_bit(place, dtype, device_map):
+    if place.type != "cpu" or _takes_eight_bit(place, dtype, device_map, quantize):
         return LARGE_WRITER
     logger.warning("Telling with %s, since %s is slow on a CPU unless it runs in 8 bits.", SMALL_WRITER, LARGE_WRITER)
     return SMALL_WRITER
@@ -115,24 +131,43 @@ def source_of(name: str) -> str:
     return str(BUNDLED_WRITERS.get(name, name))
 
 
-def load_teller_model(source: str, device: Device, dtype: DType, device_map: Any, **hub: Any) -> tuple[Any, Any]:
+def load_teller_model(
+    source: Source, device: Device, dtype: DType, device_map: Any, quantize: bool | None = None
+) -> tuple[Any, Any]:
     """The model, which carries its profile, and its tokenizer."""
-    place = choose_device(device)
+    name, hub, options = source
+    place, gguf_file = choose_device(device), options.get("gguf_file")
     precision = choose_dtype(dtype, place)
-    with explaining_failure("model", source):
-        profile = load_profile(source, **hub)
-        writers_base = base_of_adapter(source, hub) if profile and profile.scenes else None
-    # An adapter is saved without its base, so rounding the base loses nothing that could be saved.
-    rounds = writers_base and _takes_eight_bit(place, dtype, device_map)
+    _check_quantize(quantize, place, device_map, options)
+    with explaining_failure("model", name):
+        profile = load_profile(name, **hub)
+        is_writer = bool(profile and profile.scenes)
+        base = base_of_adapter(name, hub) if is_writer or quantize else None
+    # An adapter is saved without its base, so rounding a writer unasked loses nothing that could be saved.
+    rounds = (
+        (quantize or base)
+        and "quantization_config" not in options
+        and _takes_eight_bit(place, dtype, device_map, quantize)
+    )
+    if quantize and not rounds:
+        options = options | {"quantization_config": four_bit_config(precision)}
+    # In their file's own type, weights are only mapped. A GGUF file's are unpacked, by default to float32.
+    unrounded = torch.bfloat16 if gguf_file else "auto"
     model, tokenizer = load_language_model(
-        source, dtype="auto" if rounds else precision, device_map=device_map or place, **hub
+        name, dtype=unrounded if rounds else precision, device_map=device_map or place, **hub, **options
     )
     model.storyteller_profile = profile
-    is_plain = not getattr(model, "is_quantized", False) and not is_offloaded(model)
-    # The 8-bit weights are made from the base's file, which lacks the embeddings of added tokens.
-    if writers_base and rounds and is_plain and not has_own_embeddings(model):
-        to_eight_bit(model, model_file(writers_base[0], SAFE_WEIGHTS_NAME, **writers_base[1]))
-    elif writers_base and is_plain:
+    is_plain = not quantization_of(model) and not is_offloaded(model)
+    if rounds and is_plain:
+        if quantize:
+            check_worth_rounding(model)
+        base_name, base_hub = base or (name, hub)
+        lasting = Path(name).resolve() if Path(name).is_dir() else name
+        entry = repr([str(lasting), hub.get("subfolder"), gguf_file])
+        merge_to_eight_bit(model, entry, weight_files(base_name, gguf_file, **base_hub))
+        if quantize:
+            check_runs_rounded(model)
+    elif is_writer and base and is_plain:
         for module in model.modules():
             if isinstance(module, LoraLayer):
                 module.merge()  # A merged adapter costs no time.
@@ -140,8 +175,20 @@ def load_teller_model(source: str, device: Device, dtype: DType, device_map: Any
     return model, tokenizer
 
 
-def _takes_eight_bit(place: torch.device, dtype: DType, device_map: Any) -> bool:
-    return dtype is None and device_map is None and has_eight_bit(place)
+def _takes_eight_bit(place: torch.device, dtype: DType, device_map: Any, quantize: bool | None) -> bool:
+    wanted = dtype is None and device_map is None if quantize is None else quantize
+    return wanted and has_eight_bit(place)
+
+
+def _check_quantize(quantize: Any, place: torch.device, device_map: Any, options: dict[str, Any]) -> None:
+    if not isinstance(quantize, bool | None):
+        raise ValueError(f"quantize is True or False, not {quantize!r}; to choose how, pass a quantization_config")
+    if quantize and "quantization_config" in options:
+        raise ValueError("give quantize or a quantization_config, not both")
+    if quantize and place.type == "cpu" and device_map not in (None, "cpu"):
+        raise ValueError("on a CPU, a quantized model stays in memory, so it takes no device map")
+    if quantize and place.type == "cpu" and not has_eight_bit(place):
+        raise ValueError("cannot quantize, since none of torch's 8-bit kernels runs on this CPU")
 
 
 def profile_of(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> ModelProfile | None:

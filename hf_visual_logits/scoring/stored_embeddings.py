@@ -3,19 +3,18 @@
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
-from platformdirs import user_cache_path
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from ..models.disk_cache import cache_folder
 from .scorer import Scorer, text_embeddings
 
 logger = logging.getLogger(__name__)
@@ -58,9 +57,8 @@ def _packaged() -> dict[str, Tensor]:
 
 
 def cache_path(scorer_name: str, texts: Sequence[str]) -> Path:
-    folder = Path(os.environ.get("HF_VISUAL_LOGITS_CACHE") or user_cache_path("hf-visual-logits"))
     key = hashlib.sha256(json.dumps([scorer_name, *texts]).encode()).hexdigest()[:24]
-    return folder / f"lexicon-{key}.safetensors"
+    return cache_folder() / f"lexicon-{key}.safetensors"
 
 
 def write_cache(path: Path, embeddings: Tensor) -> None:

@@ -1,15 +1,17 @@
 """Scorers that transformers loads. A causal text tower computes what its texts share only once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from PIL import Image
+from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 from torch.nn.functional import pad, scaled_dot_product_attention
-from transformers import AutoConfig, AutoModel, AutoProcessor, PreTrainedModel
+from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
-from ..models.hub import HubOptions
+from ..models.hub import HubOptions, model_file
 from ..text.prefixes import shared_length
 
 _CLIPS = ("clip", "metaclip_2")  # A causal text tower, between a start token and an end token.
@@ -28,7 +30,8 @@ class TransformersScorer:
         self.name = name
         self.model = AutoModel.from_pretrained(name, config=config, dtype=dtype, device_map=device, **hub).eval()
         self.logit_scale = float(self.model.logit_scale.detach().float().exp())
-        self._processor = AutoProcessor.from_pretrained(name, **hub)
+        self._pixels = AutoImageProcessor.from_pretrained(name, **hub)
+        self._encode, self._pad = _load_tokenizer(name, config, hub)
         self._is_clip = config.model_type in _CLIPS
         self._context = config.text_config.max_position_embeddings
         self._shared_prefixes = SharedPrefixes(self.model)
@@ -36,7 +39,7 @@ class TransformersScorer:
     @torch.no_grad()
     def embed_images(self, images: Sequence[Image.Image]) -> Tensor:
         # NaFlex keeps each photo's shape, so its pixels come with a patch mask and the shapes.
-        inputs = self._processor.image_processor(images=list(images), return_tensors="pt")
+        inputs = self._pixels(images=list(images), return_tensors="pt")
         return self.model.get_image_features(**inputs.to(self.model.device, self.model.dtype)).pooler_output
 
     @torch.no_grad()
@@ -53,7 +56,7 @@ class TransformersScorer:
         # SigLIP 2 was trained on lower case, but the tokenizer that comes with it keeps capitals.
         texts = [text if self._is_clip else text.lower() for text in texts]
         # Cut and padded here: the tokenizer's own options change its state, which threads share.
-        rows = self._processor.tokenizer(texts, verbose=False, split_special_tokens=True).input_ids
+        rows = self._encode(texts)
         start = 1 if self._is_clip else 0  # The start token stays.
         return [(*ids[:start], *ids[start:][start - self._context :]) for ids in rows]
 
@@ -61,9 +64,21 @@ class TransformersScorer:
         if self._is_clip:
             return self._shared_prefixes(rows)
         # SigLIP reads its last position, and was trained on full-length rows without an attention mask.
-        pad = self._processor.tokenizer.pad_token_id
-        ids = [[*row, *[pad] * (self._context - len(row))] for row in rows]
+        ids = [[*row, *[self._pad] * (self._context - len(row))] for row in rows]
         return self.model.get_text_features(torch.tensor(ids, device=self.model.device)).pooler_output
+
+
+def _load_tokenizer(
+    name: str, config: PreTrainedConfig, hub: HubOptions
+) -> tuple[Callable[[list[str]], list[list[int]]], int]:
+    """A function from texts to their tokens, and the token to pad with."""
+    # transformers takes seconds to build SigLIP 2's 256,000 tokens from JSON. This is the file that they came from.
+    if config.model_type in _SIGLIPS and (file := model_file(name, "tokenizer.model", **hub)):
+        pieces = SentencePieceProcessor(model_proto=file.read_bytes())
+        if len(pieces) == config.text_config.vocab_size:  # No token has been added.
+            return partial(pieces.encode, add_eos=True, num_threads=1), pieces.pad_id()
+    tokenizer = AutoTokenizer.from_pretrained(name, **hub)
+    return lambda texts: tokenizer(texts, verbose=False, split_special_tokens=True).input_ids, tokenizer.pad_token_id
 
 
 class SharedPrefixes:

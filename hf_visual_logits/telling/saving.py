@@ -14,6 +14,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..formats.outputs import file_digest, files_in, is_unedited, refusal, staging
 from ..models.adapters import adapters_base, save_adapter
+from ..models.eight_bit import is_eight_bit
 from ..models.hub import MODEL_FILES
 from ..models.loading import profile_of
 from .saved_setup import SETUP_NAME, WRITER, Setup, lasting_name, local_folder, public_name, read_setup
@@ -105,6 +106,8 @@ class Bundle:
         """Fills an empty folder."""
         if base := adapters_base(self.model):
             save_adapter(self.model, folder, name_for(base))
+        elif is_eight_bit(self.model):
+            raise ValueError("a whole model in 8 bits cannot be saved; load it without quantize, and save that")
         else:
             self.model.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)

@@ -13,9 +13,10 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from ..decoding.settings import Settings, settings_for
 from ..formats.story import Story
 from ..models.defaults import DEFAULT_SCORER
-from ..models.eight_bit import is_eight_bit
 from ..models.loading import check_causal, chosen_model, load_teller_model, source_of
 from ..models.placement import Device, DType, choose_device
+from ..models.quantizing import precision_of
+from ..models.sources import LOADING_OPTIONS, READING_OPTIONS, locate
 from ..models.tokens import PromptTooLongError
 from ..prompts.kinds import check_names_usable, format_of
 from ..scoring.album import Album, Notes, read_photos
@@ -79,39 +80,45 @@ class Storyteller:
         scorer_device: Device = None,
         dtype: DType = None,
         device_map: str | dict[str, Any] | None = None,
+        quantize: bool | None = None,
         revision: str | None = None,
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         local_files_only: bool = False,
         **settings: Any,
     ) -> Self:
-        """Load a hub id, a folder, `"bundled-large"` or `"bundled-small"`. By default, the bundled one that suits.
+        """Load a hub id, a folder, a GGUF file, `"bundled-large"` or `"bundled-small"`; by default, one that suits.
 
         What is not given here comes from `save_pretrained`, if the model was saved so. A `preset` takes the place of
         the saved settings too, and `captioner=False` and `names={}` leave the saved ones out.
 
         `device` and `dtype` are as in `load_scorer`, and hold for every model, as do `token`, `cache_dir` and
         `local_files_only`. `device_map` and `revision` are the language model's alone, and `scorer_device` is the
-        scorer's. Without `dtype` or `device_map`, a writer's adapter runs in 8 bits on a CPU.
+        scorer's. transformers' other loading options, such as `quantization_config`, go to the language model.
+
+        `quantize=True` holds the language model in 8 bits on a CPU, and in bitsandbytes' 4 bits on a GPU. Without
+        `dtype`, `device_map` or `quantize=False`, a writer's adapter runs in 8 bits on a CPU anyway.
         """
-        name = chosen_model(model, device, dtype, device_map)
-        source = source_of(name)
+        name = chosen_model(model, device, dtype, device_map, quantize)
         hub: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
-        saved = load_setup(source, revision=revision, **hub)
+        loading = {option: settings.pop(option) for option in LOADING_OPTIONS if option in settings}
+        source = locate(source_of(name), loading, revision=revision, **hub)
+        saved = load_setup(source.place, **source.hub)
         chosen = saved.settings_with(preset, settings)
         scorer, preset = scorer or saved.named("scorer"), preset or saved.preset
         names = saved.names if names is None else names
         captioner = saved.named("captioner") if captioner is None else captioner
         settings_for(preset, chosen).check_word_lists()  # What can be refused is, before weights are downloaded.
-        check_names_usable(source, names, revision=revision, **hub)
+        if source.options.keys().isdisjoint(READING_OPTIONS):  # Such a tokenizer is read only with its model.
+            check_names_usable(source.place, names, **source.hub)
 
         scorer_device = device if scorer_device is None else choose_device(scorer_device)
-        loaded, tokenizer = load_teller_model(source, device, dtype, device_map, revision=revision, **hub)
+        loaded, tokenizer = load_teller_model(source, device, dtype, device_map, quantize)
         if isinstance(scorer, str | os.PathLike):
             scorer = load_scorer(os.fspath(scorer), device=scorer_device, dtype=dtype, **hub)
         describer = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None
         teller = cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, captioner=describer, **chosen)
-        teller._name = name
+        teller._name = Path(name, file).as_posix() if (file := loading.get("gguf_file")) else name
         return teller
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -300,7 +307,7 @@ class Storyteller:
             "model": self._name,
             "scorer": self.scorer.name,
             "captioner": name_of(self.captioner) if self.captioner else None,
-            "dtype": "int8" if is_eight_bit(self.model) else str(self.model.dtype).removeprefix("torch."),
+            "dtype": precision_of(self.model),
             "preset": self._preset,
             "settings": writer.settings.as_json(),
             "word_lists": writer.settings.check_word_lists(),

@@ -9,10 +9,11 @@ from torch import Tensor
 from transformers import AutoConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..models.adapters import has_own_embeddings, save_adapter, with_lora
-from ..models.eight_bit import has_eight_bit, to_eight_bit
+from ..models.eight_bit import has_eight_bit
 from ..models.hub import explaining_failure
 from ..models.loading import base_of_adapter, load_language_model, source_of
 from ..models.placement import DType, choose_dtype
+from ..models.quantizing import to_eight_bit
 from ..scoring.reward import SUBFOLDER
 from .recipe import Recipe
 from .story_trainer import StoryTrainer

@@ -2,14 +2,12 @@
 
 import pytest
 import torch
-from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM
 
 from hf_visual_logits import Storyteller
 from hf_visual_logits.models import eight_bit, loading
-from hf_visual_logits.models.eight_bit import EightBitLinear, has_eight_bit
+from hf_visual_logits.models.eight_bit import EightBitLinear, Rounded, has_eight_bit
 from tests import tiny
-from tests.telling.scripted import WRITER
 
 pytestmark = pytest.mark.skipif(not has_eight_bit(torch.device("cpu")), reason="this torch has no 8-bit kernels")
 
@@ -21,15 +19,8 @@ def error(ours, exact):
     return float((ours - exact).norm() / exact.norm())
 
 
-@pytest.fixture
-def writer(tokenizer, tmp_path, monkeypatch):
-    for part in (tiny.language_model(tokenizer, "llama", tie_word_embeddings=True), tokenizer):
-        part.save_pretrained(tmp_path / "base")
-    lora = LoraConfig(task_type="CAUSAL_LM", target_modules=["v_proj", "up_proj"], init_lora_weights=False)
-    get_peft_model(AutoModelForCausalLM.from_pretrained(tmp_path / "base"), lora).save_pretrained(tmp_path / "writer")
-    WRITER.save(tmp_path / "writer")
-    monkeypatch.setattr(loading, "BUNDLED_WRITERS", dict.fromkeys(loading.BUNDLED_WRITERS, tmp_path / "writer"))
-    return tmp_path / "writer"
+def rounded(weight, bias=None):
+    return EightBitLinear(Rounded.of(weight), bias)
 
 
 @pytest.mark.parametrize("bias", [True, False])
@@ -37,23 +28,31 @@ def test_one_huge_channel_leaves_the_others_their_precision(bias):
     torch.manual_seed(0)
     linear, inputs = torch.nn.Linear(192, 40, bias).requires_grad_(False), torch.randn(2, 3, 192)
     inputs[..., 7], linear.weight[:, 7] = 100, 0  # Rounded as they are, the outputs would be 41% off.
-    assert error(EightBitLinear(linear.weight, linear.bias)(inputs), linear(inputs)) < 0.15
+    assert error(rounded(linear.weight, linear.bias)(inputs), linear(inputs)) < 0.15
 
 
 def test_a_row_does_not_depend_on_its_batch():
     torch.manual_seed(0)
-    layer, rows = EightBitLinear(torch.randn(300, 64)), torch.randn(5, 64) * torch.tensor([[1, 0, 1e4, 1e-3, 1]]).T
+    layer, rows = rounded(torch.randn(300, 64)), torch.randn(5, 64) * torch.tensor([[1, 0, 1e4, 1e-3, 1]]).T
     assert torch.allclose(layer(rows), torch.cat([layer(row[None]) for row in rows]), rtol=1e-5)
 
 
-def test_the_gradient_is_nearly_that_of_the_exact_layer():
+def test_a_tall_layer_that_is_packed_in_parts_gives_the_same_numbers(monkeypatch):
+    weight, rows = torch.randn(300, 64), torch.randn(5, 64)
+    whole = rounded(weight)(rows)
+    monkeypatch.setattr(eight_bit, "_ROWS_PER_KERNEL", 128)
+    assert rounded(weight)(rows).equal(whole)
+
+
+def test_the_gradient_is_nearly_that_of_the_exact_layer(monkeypatch):
+    monkeypatch.setattr(eight_bit, "_ROWS_PER_KERNEL", 100)
     torch.manual_seed(0)
     linear, inputs, upstream = (
         torch.nn.Linear(192, 128),
         torch.randn(2, 3, 192, requires_grad=True),
         torch.randn(2, 3, 128),
     )
-    layers = EightBitLinear(linear.weight, linear.bias), linear
+    layers = rounded(linear.weight, linear.bias), linear
     assert error(*(torch.autograd.grad(layer(inputs), inputs, upstream)[0] for layer in layers)) < 0.03
 
 
@@ -74,7 +73,7 @@ def test_an_engine_is_chosen_by_whether_it_runs_and_not_by_its_name(monkeypatch,
     if working:
         torch.manual_seed(0)
         weight, rows = torch.randn(300, 128), torch.randn(5, 128)
-        assert backend.engine == working and error(EightBitLinear(weight)(rows), rows @ weight.T) < 0.03
+        assert backend.engine == working and error(rounded(weight)(rows), rows @ weight.T) < 0.03
 
 
 def test_the_rounded_writer_is_the_adapted_model_and_is_saved_whole(writer, clip_folder, tmp_path):
@@ -103,6 +102,8 @@ def test_the_paper_looks_ahead_through_a_rounded_writer(writer, scorer):
         ({"model": "bundled-small"}, True, ("bundled-small", "int8")),
         ({"model": "bundled-large", "dtype": "float32"}, True, ("bundled-large", "float32")),
         ({"dtype": "float32"}, True, ("bundled-small", "float32")),
+        ({"dtype": "float32", "quantize": True}, True, ("bundled-large", "int8")),
+        ({"quantize": False}, True, ("bundled-small", "float32")),
         ({}, False, ("bundled-small", "float32")),
     ],
 )
