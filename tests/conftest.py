@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests import tiny
+from tests.chat_server import ChatServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -44,6 +45,13 @@ def model(tokenizer):
 @pytest.fixture
 def scorer():
     return tiny.ColourScorer()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.delenv("HF_VISUAL_LOGITS_API_KEY", raising=False)
+    with ChatServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -104,8 +104,8 @@ def what_the_page_assumes(page, request, stand_ins):
 
 @pytest.mark.usefixtures("readers_folder")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_snippets_run_as_pasted(page, request, stand_ins, clip_folder, capsys):
-    text = page.read_text("utf-8")
+def test_the_snippets_run_as_pasted(page, request, stand_ins, clip_folder, server, capsys):
+    text = re.sub(r"http://localhost:\d+/v1", server.url, page.read_text("utf-8"))
     snippets = list(SNIPPET.finditer(text))
     named = {name for snippet in snippets for name in HUB_ID.findall(snippet[1]) if not name.startswith("holiday/")}
     for name in {DEFAULT_SCORER, *named}:

@@ -18,11 +18,11 @@ Row = dict[str, Any]
 def tell(teller: Storyteller, rows: list[Row]) -> list[list[str]]:
     instructions = [row.get("instruction") for row in rows]
     # With a title given, none is written.
-    stories = teller.tell_many(list(map(_album, rows)), instruction=instructions, title="-", batch_size=len(rows))
+    stories = teller.tell_many(list(map(album_of, rows)), instruction=instructions, title="-", batch_size=len(rows))
     return [[sentence.text for sentence in story.sentences] for story in stories]
 
 
-def _album(row: Row) -> Album:
+def album_of(row: Row) -> Album:
     notes = [scene.removeprefix(NOTE_MARK) if scene.startswith(NOTE_MARK) else None for scene in row["scenes"]]
     return Album.of_scenes(row["scenes"], row.get("occasion"), notes)
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..text.languages import language_asked_in
 from .messages import quieten_libraries, say, say_unused
 from .options import add_overwrite, count, seed
 from .telling import MODEL_OPTIONS, add_model_arguments, load_storyteller, model_inputs
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
         check_outputs([output], [args.story, *story.photo_files, *model_inputs(args)])
 
     if args.text is None:
-        retold = _storyteller(story, args).retell(story, index, note=args.note, seed=args.seed)
+        retold = _storyteller(story, args).retell(story, index, note=args.note, seed=args.seed, language=args.language)
     else:
         retold = story.with_sentence(index, args.text)
     old, new = story.sentences[index].text, retold.sentences[index].text
@@ -63,10 +64,18 @@ def _storyteller(story: "Story", args: argparse.Namespace) -> "Storyteller":
     quieten_libraries()
     from ..decoding.settings import settings_for
 
-    options = {
-        name: story.made_with[name] for name in ("model", "scorer", "preset", "names") if story.made_with.get(name)
-    }
-    settings = {} if args.preset else story.made_with.get("settings") or {}
+    made_with = story.made_with
+    if made_with.get("served") and not (args.base_url or args.model):
+        raise ValueError(
+            f"{args.story} was told by a served model, {made_with.get('model')}; give its --base-url, or a --model"
+        )
+    kept = ["scorer", "names", "language"]
+    if made_with.get("served") or not args.base_url:  # A local model's name may be a path, and is not for a server.
+        kept += ["model", "preset", "settings"]
+    options = {name: made_with[name] for name in kept if made_with.get(name)}
+    options |= {"language": asked} if (asked := language_asked_in(made_with.get("instruction"))) else {}
+    earlier = options.pop("settings", {})
+    settings = {} if args.preset else earlier
     try:
         settings_for("default" if args.preset else options.get("preset", "default"), settings)
     except ValueError as error:

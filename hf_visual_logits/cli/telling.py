@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..models.defaults import DEFAULT_MODEL, DEFAULT_SCORER, LARGE_WRITER, SMALL_WRITER
+from ..models.defaults import API_KEY, DEFAULT_MODEL, DEFAULT_SCORER, LARGE_WRITER, SERVER_TIMEOUT, SMALL_WRITER
+from ..text.languages import language_asked_in, language_name
 from .messages import quieten_libraries, say
-from .options import add_overwrite, count, seed
+from .options import add_overwrite, amount, count, seed
 
 if TYPE_CHECKING:
     from ..formats.story import Story
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _BEST_OF = 4
 MODEL_OPTIONS = ("model", "scorer", "captioner", "preset", "device", "scorer_device", "dtype", "device_map")
+MODEL_OPTIONS += ("base_url", "timeout", "language")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_model_arguments(parser: argparse.ArgumentParser, about: str | None = None) -> None:
     add = parser.add_argument_group("models", about).add_argument
     add("--model", help=f"a hub id, a folder, or {SMALL_WRITER} for speed (default: {LARGE_WRITER} where it is quick)")
+    add("--base-url", metavar="URL", help=f"an OpenAI-compatible API that serves --model; its key is in {API_KEY}")
+    add("--timeout", type=amount, metavar="SECONDS", help=f"for each of that API's answers (default: {SERVER_TIMEOUT})")
+    add("--language", metavar="NAME", help="such as German; it needs a chat model, here or served")
     add("--preset", help="default, fast, paper or magic")
     add_seeing_arguments(add)
     add("--device-map", metavar="MAP", help="such as auto, to spread the language model over GPUs, memory and disk")
@@ -80,9 +85,11 @@ def asked_for(args: argparse.Namespace) -> dict[str, Any]:
     given = given_settings(args)
     settings = settings_for(args.preset or "default", given).as_json()
     asked: dict[str, Any] = {"settings": {name: settings[name] for name in given}}
-    asked |= {
-        name: value for name in ("model", "preset") if (value := getattr(args, name)) not in (None, DEFAULT_MODEL)
-    }
+    # With a server, the model may be a saved storyteller's folder, and stories record the name that is in it.
+    named = ("preset",) if args.base_url else ("model", "preset")
+    asked |= {name: value for name in named if (value := getattr(args, name)) not in (None, DEFAULT_MODEL)}
+    if args.language:
+        asked["language"] = language_name(args.language)
     if "seed" in args:
         asked["seed"] = (args.seed or 0) if args.reward else args.seed
         asked |= {"instruction": args.instruction or None, "opening": " ".join((args.opening or "").split()) or None}
@@ -101,6 +108,10 @@ def load_storyteller(
 
     settings_for(args.preset or "default", settings)  # or `--set token=...` would pass for another argument
     given = {name: value for name in MODEL_OPTIONS if (value := getattr(args, name))}
+    if args.base_url == "":  # such as a shell's variable that is not set
+        raise ValueError("--base-url is empty")
+    if language := args.language or language_asked_in(getattr(args, "instruction", None)):
+        given["language"] = language  # A writer that cannot is then refused before it loads.
     settings = Setup(settings=earlier or {}).settings_with(None, settings)
     options: dict[str, Any] = unless_given | given | settings | ({"names": names} if names else {})
     storyteller = Storyteller.from_pretrained(**options)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..models.tokens import CLOSER, DIGIT, END_MARK, LINE_BREAK, WORD
-from ..text.sentences import count_words, find_sentences, has_words, next_sentence_after
+from ..text.sentences import find_sentences, has_words, next_sentence_after, sentence_length
 from .state import StoryState
 
 
@@ -58,7 +58,7 @@ def _forced(state: StoryState) -> Tensor | None:
     """The only tokens that may come next, where the story has no other way on."""
     if not state.sentences_left:
         return None
-    if count_words(state.sentence) >= state.settings.max_sentence_words:
+    if sentence_length(state.sentence) >= state.settings.max_sentence_words:
         return state.table.matching(END_MARK if has_words(state.sentence) else WORD)
     if state.prompt.numbered and state.sentences.spans and state.sentences.spans[-1][1] == len(state.text):
         if re.search(r"\n\d+\.$", state.text):  # The line had no full stop, and the next has begun.

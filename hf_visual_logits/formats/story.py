@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..photos.images import Photo
+from ..text.languages import without_language
 from ..text.names import has_name, names_in
 from . import chapters
 from .fingerprints import has_changed
@@ -72,7 +73,8 @@ class Story:
         """The names that the owner gave, in `names`, the instruction or a note, and that the text lacks."""
         listed = (self.made_with.get("names") or {}).values()
         given = [name for names in listed for name in ([names] if isinstance(names, str) else names)]
-        given += [name for words in (self.made_with.get("instruction"), *self.notes) for name in names_in(words or "")]
+        said = (without_language(self.made_with.get("instruction")), *self.notes)
+        given += [name for words in said for name in names_in(words or "")]
         return tuple(name for name in dict.fromkeys(given) if not has_name(self.text, name))
 
     def changed_photos(self) -> list[Path]:

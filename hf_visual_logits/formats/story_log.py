@@ -18,7 +18,7 @@ _LINE_START = b'{"id": '
 _WRITER = "--albums"
 _CHUNK = 1 << 16
 # A story that records none of these was made without them. Any other key that it lacks is newer than its file.
-_ONLY_IF_USED = ("reward", "best_of", "captioner", "task")
+_ONLY_IF_USED = ("reward", "best_of", "captioner", "task", "language", "served")
 
 
 class StoryLog:

@@ -7,14 +7,18 @@ from dataclasses import replace
 from transformers import PreTrainedTokenizerBase
 
 from ..models.tokens import adds_bos, is_mistrals, token_table
+from ..scoring.album import Album
+from ..text.languages import is_foreign
 from ..text.thinking import without_thinking
-from .format import Messages, Prompt, PromptFormat
+from .format import Brief, Messages, Prompt, PromptFormat
 from .wording import EXAMPLES, photos_show
 
 _CHATML_TURN_END = "<|im_end|>"
 
 
 class ChatModel(PromptFormat):
+    takes_language = True
+
     def suits(self, end_ids: Sequence[int]) -> bool:
         tokenizer = self.tokenizer
         if is_mistrals(tokenizer):  # It has no template, and only its name gives a base model's away.
@@ -27,6 +31,22 @@ class ChatModel(PromptFormat):
     def ask(self, prompt: Prompt) -> Prompt:
         text, tokens = _rendered(self.tokenizer, _chat(prompt), prompt.brief.opening)
         return replace(prompt, text=text, tokens=tokens)
+
+    def caption(self, photo: Album) -> Prompt | None:
+        if not is_foreign(self.language):
+            return super().caption(photo)
+        scene = str(photo.scenes[0]) or "something"
+        task = f"A photo shows: {scene}\nSay just that in one short sentence, in {self.language}."
+        return replace(self._asking(task), given=task, holds="scenes", album=photo, brief=Brief(language=self.language))
+
+    def title(self, sentences: Sequence[str], brief: Brief) -> Prompt | None:
+        """Only where the album's occasion, which is in English, cannot be the title."""
+        task = f"{sentences[0]}\nGive this story a title of two to five words in {brief.language}, and nothing else."
+        return self._asking(task) if is_foreign(brief.language) else None
+
+    def _asking(self, task: str) -> Prompt:
+        text, tokens = _rendered(self.tokenizer, [{"role": "user", "content": task}], "")
+        return Prompt(text, tokens=tokens)
 
 
 def _chat(prompt: Prompt) -> Messages:
@@ -45,7 +65,8 @@ def _chat(prompt: Prompt) -> Messages:
     leads_to = brief.following and f"Stop just before this sentence: {brief.following[1]}"
     instruction = " ".join(filter(None, (brief.instruction, leads_to)))
     sentences = len(scenes) * (brief.sentences_per_image or 0)
-    return [*chat, {"role": "user", "content": _request(scenes, occasion, sentences, instruction)}]
+    language = f" Write only in {brief.language}." * is_foreign(brief.language)  # last, as the examples are English
+    return [*chat, {"role": "user", "content": _request(scenes, occasion, sentences, instruction) + language}]
 
 
 def _request(scenes: Sequence[str], occasion: str | None, sentences: int, instruction: str | None) -> str:

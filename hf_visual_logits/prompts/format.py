@@ -12,6 +12,7 @@ from ..formats.profile import ModelProfile
 from ..models.tokens import spell, start_of_text
 from ..scoring.album import Album
 from ..scoring.scenes import Scene
+from ..text.languages import is_foreign, story_language, without_language
 from ..text.written_forms import Names
 from .wording import CAPTIONS, EXAMPLES, caption_task
 
@@ -31,6 +32,9 @@ class Brief:
     told: str = ""  # the parts of the story that the prompt does not hold
     sentences_per_image: int | None = 1
     describes: bool = True  # Whether the prompt says anything of the photos.
+    language: str | None = None
+    kept: tuple[str, ...] = ()  # the opening's sentences, where they come from an earlier window
+    ends: bool = True  # Whether the last of these photos is the story's last.
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Prompt:
     owners_words: tuple[str | None, ...] = ()  # the instruction, and then each photo's note
     examples: Mapping[tuple[int, ...], list[int]] = field(default_factory=dict)  # what follows each pair of tokens
     tokens: tuple[int, ...] = ()  # in place of the text, for a tokenizer that could not read it back
+    chat: Messages = ()  # in place of the text, for a served model
 
     @property
     def input(self) -> str | list[int]:
@@ -68,9 +73,11 @@ class PromptFormat(ABC):
     tokenizer: PreTrainedTokenizerBase
     profile: ModelProfile | None = None
     names: Names = field(default_factory=dict)
+    language: str | None = None
 
     follows_instructions: ClassVar[bool] = True  # Such a model also heeds the scenes in its prompt.
     takes_names: ClassVar[bool] = True
+    takes_language: ClassVar[bool] = False
     searches_with_beams: ClassVar[bool] = False
 
     @abstractmethod
@@ -86,15 +93,26 @@ class PromptFormat(ABC):
         listed: dict[str, list[str]] = {}
         for kind, names in self.names.items():
             listed.setdefault(_NAME_LABELS[kind], []).extend([names] if isinstance(names, str) else names)
+        language = self.language_for(instruction)
         asked = [instruction, *(f"{label}: {', '.join(names)}." for label, names in listed.items())]
         instruction = " ".join(filter(None, asked)) if self.follows_instructions else None
-        return Brief(instruction or None, " ".join((opening or "").split()))
+        return Brief(instruction or None, " ".join((opening or "").split()), language=language)
+
+    def language_for(self, instruction: str | None) -> str | None:
+        """The one that was given, or that the instruction asks for."""
+        if is_foreign(language := story_language(self.language, instruction)) and not self.takes_language:
+            raise ValueError(
+                f"this writer cannot write in {language}; choose a multilingual chat model as the model, "
+                "here or behind a base URL"
+            )
+        return language
 
     def story(self, album: Album | None, brief: Brief) -> Prompt:
         """For a whole story or, where the brief has the sentences around it, for one sentence."""
         if (brief.messages or brief.instruction) and not self.follows_instructions:
             raise ValueError("this model cannot follow instructions or chat messages; use an instruction-tuned one")
-        owners_words = (brief.instruction, *(album.notes if album else ()))
+        brief = replace(brief, language=brief.language or self.language_for(brief.instruction))
+        owners_words = (without_language(brief.instruction), *(album.notes if album else ()))
         prompt = Prompt("", album=album, brief=brief, scenes=("",) * len(album or ()), owners_words=owners_words)
         prompt = self.ask(self.described(album, prompt) if album and brief.describes else prompt)
         scenes = prompt.with_news(prompt.scenes)
@@ -114,7 +132,7 @@ class PromptFormat(ABC):
         text = examples + caption_task(str(photo.scenes[0]))
         return Prompt(start_of_text(self.tokenizer) + text, text, "scenes", photo)
 
-    def title(self, first_sentence: str) -> Prompt | None:
+    def title(self, sentences: Sequence[str], brief: Brief) -> Prompt | None:
         """None unless the model has learned to write titles."""
         return None
 

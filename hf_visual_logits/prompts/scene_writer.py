@@ -14,7 +14,7 @@ from ..formats.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_
 from ..models.tokens import start_of_text
 from ..text.prefixes import shared_length
 from ..text.sentences import split_sentences
-from .format import Prompt, PromptFormat, said
+from .format import Brief, Prompt, PromptFormat, said
 from .wording import caption_task, numbered, on_one_line
 
 NOTE_MARK = "Note: "
@@ -43,8 +43,8 @@ class SceneWriter(PromptFormat):
         opening = numbered(split_sentences(brief.opening, as_typed=True) or [""])
         return replace(prompt, text=start_of_text(self.tokenizer) + task + opening, numbered=True)
 
-    def title(self, first_sentence: str) -> Prompt:
-        return Prompt(start_of_text(self.tokenizer) + title_task(first_sentence))
+    def title(self, sentences: Sequence[str], brief: Brief) -> Prompt:
+        return Prompt(start_of_text(self.tokenizer) + title_task(sentences[0]))
 
 
 def story_task(

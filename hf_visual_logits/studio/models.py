@@ -9,6 +9,7 @@ from ..scoring.album import Album, read_photos
 from ..scoring.scorer import PHOTOS_PER_PASS
 from ..telling.picking import Picks, pick_photos
 from ..telling.storyteller import Storyteller
+from ..text.languages import language_asked_in
 from ..text.sentences import split_sentences
 from .board import Board, Telling
 from .jobs import Change, Job, Progress
@@ -42,6 +43,7 @@ class Models:
             # What the owner has hidden must not come back in a sentence.
             dates=[card.date for card in cards] if board.show_dates else None,
             places=[card.place for card in cards] if board.show_places else None,
+            language=self._language(board),
             seed=seed,
             record=False,
             on_text=show,
@@ -85,6 +87,11 @@ class Models:
         given = tuple(scene for part in parts for scene in part.given)
         embeddings = torch.cat([part.embeddings for part in parts if part.embeddings is not None])
         return Album(tuple(card.photo for card in board.cards), given, embeddings, scorer)
+
+    def _language(self, board: Board) -> str | None:
+        """A story that is told again keeps its language, unless the studio or the owner's wishes give one."""
+        is_given = self._teller.language or language_asked_in(board.instruction)
+        return None if is_given or not board.told else board.told.made_with.get("language")
 
     def _as_asked(self, board: Board) -> Board:
         """A saved story may bring an instruction that this model cannot follow."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import ceil
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..formats.steps import Step
 from ..formats.story import UNTITLED, Sentence, Story
 from ..prompts.format import Brief, Prompt, PromptFormat
 from ..scoring.album import Album
-from ..text.sentences import find_sentences, has_words, is_unspaced, typed_sentences
+from ..text.sentences import find_sentences, gap_after, has_words, is_unspaced, typed_sentences
 from ..text.thinking import answer_in
 from .writer import WINDOW, Writer
 
@@ -51,14 +51,25 @@ class Draft:
         windows = max(ceil(steps / (WINDOW - 1)), 1)
         return self.album[self.first : self.first + ceil(steps / windows) + 1]
 
+    def prompt(self, form: PromptFormat) -> Prompt:
+        kept = tuple(line.text for line in self.lines[self.first * (self.brief.sentences_per_image or 0) :])
+        ends = self.first + len(self.window) == len(self.album)
+        return form.story(self.window, replace(self.brief, kept=kept, ends=ends))
+
     def photo_of(self, line: int) -> int:
         return min(line // (self.brief.sentences_per_image or 1), len(self.album) - 1)
 
-    def continued(self, prompt: Prompt, steps: Sequence[Step], ended: bool) -> "Draft":
+    def continued(
+        self, prompt: Prompt, steps: Sequence[Step], ended: bool, sentences: Sequence[str] | None = None
+    ) -> "Draft":
         """The draft after the model has written `steps` for this window. `ended` says that it stopped by itself."""
         each = self.brief.sentences_per_image
         kept = self.lines[: self.first * (each or 0)]
-        lines, whole = self._lines(prompt, [step.after_photos(self.first) for step in steps], ended)
+        if sentences is None:
+            lines, whole = self._lines(prompt, [step.after_photos(self.first) for step in steps], ended)
+        else:
+            lines = [Line(text, gap=gap_after(before)) for before, text in pairwise(["", *sentences])]
+            whole = len(lines)
         overlap = self.lines[len(kept) :]
         lines = [*overlap, *lines[len(overlap) :]]
         scenes = (*self.scenes, *prompt.scenes[len(self.scenes) - self.first :])
@@ -126,13 +137,13 @@ def finish(drafts: Sequence[Draft], writer: Writer, on_text: Callable[[str], Any
     """Each draft told to its end. `on_text` is called after each token, with what there is of a lone story."""
     drafts = list(drafts)
 
-    def show(text: str) -> None:
+    def show(text: str, sentences: Sequence[str] | None = None) -> None:
         assert on_text
-        on_text(drafts[0].continued(prompts[0], [Step(text=text)], ended=False).story(writer.format).text)
+        on_text(drafts[0].continued(prompts[0], [Step(text=text)], False, sentences).story(writer.format).text)
 
     with closing(writer):
         while unfinished := [index for index, draft in enumerate(drafts) if draft.finished is None]:
-            prompts = [writer.format.story(drafts[index].window, drafts[index].brief) for index in unfinished]
+            prompts = [drafts[index].prompt(writer.format) for index in unfinished]
             answers = writer.write(prompts, show if on_text else None)
             for index, prompt, answer in zip(unfinished, prompts, answers, strict=True):
                 drafts[index] = drafts[index].continued(prompt, *answer)
@@ -145,8 +156,9 @@ def stories_of(drafts: Sequence[Draft], writer: Writer, on_text: Callable[[str],
     titles = [draft.title for draft in drafts]
     prompts = {
         index: prompt
-        for index, story in enumerate(stories)
-        if not titles[index] and story.sentences and (prompt := writer.format.title(story.sentences[0].text))
+        for index, (draft, story) in enumerate(zip(drafts, stories, strict=True))
+        if not draft.title and story.sentences
+        if (prompt := writer.format.title([sentence.text for sentence in story.sentences], draft.brief))
     }
     for index, line in zip(prompts, writer.lines(list(prompts.values())), strict=True):
         titles[index] = line.strip(' ."')

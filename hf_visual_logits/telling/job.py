@@ -94,12 +94,16 @@ class Job:
             options["seed"] = options.get("seed") or 0
         one = partial(teller.tell_best, reward=reward, best_of=best_of) if reward else teller.tell
 
-        def told(batch: list[AlbumRow]) -> list[Story]:
+        def told(batch: list[AlbumRow]) -> list[Any]:
+            """Each album's story, or its error."""
             if reward or len(batch) == 1:  # Alone, an album's error does not name its place in a batch.
                 return [one(album.images, record=record, **options | album.options) for album in batch]
             names = {name for album in batch for name in album.options}
             own: dict[str, Any] = {name: [(options | album.options).get(name) for album in batch] for name in names}
-            return teller.tell_many([a.images for a in batch], record=record, batch_size=len(batch), **options | own)
+            errors: dict[int, Exception] = {}
+            own |= {"record": record, "batch_size": len(batch), "on_error": errors.__setitem__}
+            stories = teller.tell_many([album.images for album in batch], **options | own)
+            return [errors.get(index, story) for index, story in enumerate(stories)]
 
         recorded = {name: value for name, value in options.items() if name not in ("notes", "title")}
         return self._run(told, teller.made_with(**recorded) | (reward.record(best_of) if reward else {}), batch_size)
@@ -133,9 +137,10 @@ class Job:
     ) -> Iterator[Outcome]:
         """In the file's order. Each process takes whole batches, so the stories are those of a single process."""
 
-        def work(batch: list[AlbumRow]) -> list[tuple[Row, Story]]:
+        def work(batch: list[AlbumRow]) -> list[Any]:
             whole = list(map(with_whole_photos, batch))
-            return list(zip(list(map(_told_from, whole)), tell(whole), strict=True))
+            told = zip(list(map(_told_from, whole)), tell(whole), strict=True)
+            return [story if isinstance(story, Exception) else (source, story) for source, story in told]
 
         batches = [albums[at : at + batch_size] for at in range(0, len(albums), batch_size)]
         for at in range(0, len(batches), self._processes.num_processes):

@@ -23,7 +23,7 @@ from ..text.files import read_text
 from ..text.written_forms import Names
 
 SETUP_NAME = "storyteller_config.json"
-FORMAT_VERSION = 2  # Format 1 has no digests and no seal.
+FORMAT_VERSION = 3  # Format 1 has no digests and no seal, and format 2 no language and no served model.
 WRITER = "save_pretrained"
 
 _WORDS = ("lexicon", "vocabulary", "exclude_words")
@@ -41,6 +41,8 @@ class Setup:
     preset: str = "default"
     settings: dict[str, Any] = field(default_factory=dict)  # all of them, since presets are tuned between releases
     names: dict[str, str | list[str]] = field(default_factory=dict)
+    language: str | None = None
+    served_model: str | None = None  # its name alone, since an address in a stranger's file would get the user's key
     files: tuple[_FileName, ...] = ()  # what was saved beside it
     digests: dict[str, str] = field(default_factory=dict)  # by path, for a later save to see what is unedited
     format_version: int = FORMAT_VERSION
@@ -118,6 +120,12 @@ def load_setup(name: str, **hub: Any) -> Setup:
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     return setup
+
+
+def served_setup(name: str) -> Setup:
+    """For a served model's name, which the Hub is not asked about, or a folder that such a storyteller was saved in."""
+    saved = load_setup(name) if name and (Path(name) / SETUP_NAME).is_file() else Setup()
+    return saved if saved.served_model else Setup(served_model=name)
 
 
 def lasting_name(name: str) -> str:

@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 class Bundle:
     """All that is saved."""
 
-    model: PreTrainedModel
+    model: PreTrainedModel  # or a served one, of which `setup` has all
     tokenizer: PreTrainedTokenizerBase
     setup: Setup
     texts: dict[str, str]  # by file name
@@ -66,6 +66,8 @@ class Bundle:
         self, repository: str, private: bool | None, token: str | bool | None, overwrite: bool, **commit: Any
     ) -> Any:
         """One commit, which also removes an earlier save's files. A model card that is there stays."""
+        if self.setup.served_model:
+            raise ValueError("a served model cannot be put on the Hub; save_pretrained keeps its set-up in a folder")
         api, revision = huggingface_hub.HfApi(token=token), commit["revision"]
         with TemporaryDirectory() as stage, TemporaryDirectory() as downloads:
             self._write(Path(stage), lambda name: public_name(lasting_name(name)))
@@ -99,10 +101,10 @@ class Bundle:
 
     def _named(self) -> list[str]:
         """The models that are named in the files, and not saved."""
-        return list(filter(None, (self.setup.scorer, self.setup.captioner, adapters_base(self.model))))
+        base = None if self.setup.served_model else adapters_base(self.model)
+        return list(filter(None, (self.setup.scorer, self.setup.captioner, base)))
 
-    def _write(self, folder: Path, name_for: Callable[[str], str]) -> None:
-        """Fills an empty folder."""
+    def _write_model(self, folder: Path, name_for: Callable[[str], str]) -> None:
         if base := adapters_base(self.model):
             save_adapter(self.model, folder, name_for(base))
         else:
@@ -110,6 +112,11 @@ class Bundle:
         self.tokenizer.save_pretrained(folder)
         if profile := profile_of(self.model, self.tokenizer):
             profile.save(folder)
+
+    def _write(self, folder: Path, name_for: Callable[[str], str]) -> None:
+        """Fills an empty folder."""
+        if not self.setup.served_model:
+            self._write_model(folder, name_for)
         for name, text in self.texts.items():
             (folder / name).write_text(text, "utf-8")
         files = files_in(folder)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -13,27 +14,32 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from ..decoding.settings import Settings, settings_for
 from ..formats.story import Story
 from ..models.defaults import DEFAULT_SCORER
-from ..models.eight_bit import is_eight_bit
 from ..models.loading import check_causal, chosen_model, load_teller_model, source_of
 from ..models.placement import Device, DType, choose_device
+from ..models.served import AnswerError, ServedModel, ServerError, connect
 from ..models.tokens import PromptTooLongError
-from ..prompts.kinds import check_names_usable, format_of
+from ..photos.folders import photos_of
+from ..prompts.kinds import check_usable, format_of
+from ..prompts.served_model import ServedFormat
 from ..scoring.album import Album, Notes, read_photos
 from ..scoring.captioner import Captioner, as_captioner
 from ..scoring.reward import RewardModel
 from ..scoring.scorer import Scorer, as_scorer, load_scorer
-from ..text.written_forms import Names
+from ..text.languages import language_name
+from ..text.written_forms import Names, check_names
 from .captions import CAPTIONING, captions
 from .draft import Draft, stories_of
 from .news import Entries, for_each_photo, news_of, with_news
 from .retelling import retell
-from .saved_setup import describe_setup, load_setup, name_of
+from .saved_setup import describe_setup, load_setup, name_of, served_setup
 from .saving import Bundle
-from .writer import LocalWriter
+from .served_writer import SERVED_SETTINGS, ServedWriter, check_served
+from .writer import LocalWriter, Writer
 
 OnError = Callable[[int, Exception], Any]
 
 _VERSION = version("hf-visual-logits")
+_AN_ALBUMS_OWN = PromptTooLongError, AnswerError
 _RETELLINGS = 4  # tries at a sentence that differs from the old one
 
 
@@ -43,26 +49,31 @@ class Storyteller:
     Args:
         names: Who and where, such as `{"female": ["Ada", "Mei"], "location": "Oslo"}`.
         captioner: An image-to-text model's name, or a function from images to texts, as the source of scenes.
+        language: That of its stories and captions, such as "German", unless a call gives another.
         **settings: The planner's settings, in place of the preset's. `help(Settings)` lists them.
     """
 
     def __init__(
         self,
-        model: PreTrainedModel,
-        tokenizer: PreTrainedTokenizerBase,
+        model: PreTrainedModel | ServedModel,
+        tokenizer: PreTrainedTokenizerBase | None,
         *,
         scorer: str | Scorer = DEFAULT_SCORER,
         preset: str | Settings = "default",
         names: Names | None = None,
         captioner: str | Captioner | None = None,
+        language: str | None = None,
         **settings: Any,
     ) -> None:
-        check_causal(model.config)
-        self.model, self.tokenizer = model, tokenizer
+        self.model: Any = model
+        self.tokenizer: Any = tokenizer
+        self.language = language_name(language)
         self.settings = settings_for(preset, settings)
         self.settings.check_word_lists()
         self._preset, self._names = preset if isinstance(preset, str) else "default", dict(names or {})
-        self._name = (tokenizer if format_of(model, tokenizer, names).profile else model).name_or_path
+        if not isinstance(model, ServedModel):
+            check_causal(model.config)
+        self._name = (self.tokenizer if self._writer().format.profile else self.model).name_or_path
         self.scorer = as_scorer(scorer)
         self.captioner = as_captioner(captioner) if captioner else None
 
@@ -71,6 +82,9 @@ class Storyteller:
         cls,
         model: str | os.PathLike[str] | None = None,
         *,
+        base_url: str | None = None,
+        timeout: float | None = None,
+        language: str | None = None,
         scorer: str | os.PathLike[str] | Scorer | None = None,
         preset: str | Settings | None = None,
         names: Names | None = None,
@@ -87,6 +101,9 @@ class Storyteller:
     ) -> Self:
         """Load a hub id, a folder, `"bundled-large"` or `"bundled-small"`. By default, the bundled one that suits.
 
+        With `base_url`, `model` is the name of a model behind that OpenAI-compatible chat API, which has `timeout`
+        seconds for each answer. Its key is read from the environment variable `HF_VISUAL_LOGITS_API_KEY`.
+
         What is not given here comes from `save_pretrained`, if the model was saved so. A `preset` takes the place of
         the saved settings too, and `captioner=False` and `names={}` leave the saved ones out.
 
@@ -94,23 +111,34 @@ class Storyteller:
         `local_files_only`. `device_map` and `revision` are the language model's alone, and `scorer_device` is the
         scorer's. Without `dtype` or `device_map`, a writer's adapter runs in 8 bits on a CPU.
         """
-        name = chosen_model(model, device, dtype, device_map)
+        name = chosen_model(model, device, dtype, device_map) if base_url is None else os.fspath(model or "")
         source = source_of(name)
         hub: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
-        saved = load_setup(source, revision=revision, **hub)
+        saved = load_setup(source, revision=revision, **hub) if base_url is None else served_setup(name)
         chosen = saved.settings_with(preset, settings)
         scorer, preset = scorer or saved.named("scorer"), preset or saved.preset
         names = saved.names if names is None else names
         captioner = saved.named("captioner") if captioner is None else captioner
+        language = language_name(language or saved.language)
         settings_for(preset, chosen).check_word_lists()  # What can be refused is, before weights are downloaded.
-        check_names_usable(source, names, revision=revision, **hub)
-
         scorer_device = device if scorer_device is None else choose_device(scorer_device)
-        loaded, tokenizer = load_teller_model(source, device, dtype, device_map, revision=revision, **hub)
+
+        if saved.served_model is None and timeout is None:
+            check_usable(source, names, language, revision=revision, **hub)
+            loaded, tokenizer = load_teller_model(source, device, dtype, device_map, revision=revision, **hub)
+        else:
+            check_names(names)
+            check_served(settings_for(preset, chosen), {})
+            loaded, tokenizer = (
+                connect(saved.served_model, base_url, timeout, device_map=device_map, revision=revision),
+                None,
+            )
+            name = loaded.name_or_path
         if isinstance(scorer, str | os.PathLike):
             scorer = load_scorer(os.fspath(scorer), device=scorer_device, dtype=dtype, **hub)
         describer = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None
-        teller = cls(loaded, tokenizer, scorer=scorer, preset=preset, names=names, captioner=describer, **chosen)
+        chosen |= {"scorer": scorer, "preset": preset, "names": names, "captioner": describer, "language": language}
+        teller = cls(loaded, tokenizer, **chosen)
         teller._name = name
         return teller
 
@@ -155,6 +183,7 @@ class Storyteller:
         title: str | None = None,
         dates: Entries | None = None,
         places: Entries | None = None,
+        language: str | None = None,
         seed: int | None = None,
         record: bool = True,
         on_text: Callable[[str], Any] | None = None,
@@ -169,12 +198,13 @@ class Storyteller:
             title: In place of the model's.
             dates: For each photo, its day as "2024-06-01", or None. The writer is told where a new day begins.
             places: For each photo, a name such as "Lisbon, Portugal", or None. The writer is told of each new one.
+            language: Such as "German". It needs a chat model, here or served, and any other writer refuses it.
             seed: Sample, at `temperature` 0.8 and `top_k` 8 unless they are given. Without it, nothing is random.
             record: Keep what the planner weighed, for the storyboard.
             on_text: Called after each token with the story so far, whose last words may still change.
             **options: `Settings` for this story, and options for `generate()`, which runs once for 8 photos or so.
         """
-        writer = self._writer(seed, record, **options)
+        writer = self._writer(seed, record, language, **options)
         draft = self._draft(writer, images, instruction, opening, notes, title, dates, places)
         return stories_of([draft], writer, on_text)[0]
 
@@ -217,7 +247,7 @@ class Storyteller:
                     drafts[index] = self._draft(writer, album, **{name: own[name][index] for name in own})
                 except (OSError, ValueError, TypeError) as error:
                     _blame(index, error, on_error)
-            told = each_or_its_error(partial(stories_of, writer=writer), list(drafts.values()), PromptTooLongError)
+            told = each_or_its_error(partial(stories_of, writer=writer), list(drafts.values()), _AN_ALBUMS_OWN)
             for index, story in zip(drafts, told, strict=True):
                 if isinstance(story, Exception):
                     _blame(index, story, on_error)
@@ -236,22 +266,27 @@ class Storyteller:
         best = max(range(best_of), key=lambda index: (stories[index].finished, rewards[index]))
         return replace(stories[best], made_with=stories[0].made_with | reward.record(best_of))
 
-    def retell(self, story: Story, index: int, *, note: str | None = None, seed: int | None = None) -> Story:
+    def retell(
+        self, story: Story, index: int, *, note: str | None = None, seed: int | None = None, language: str | None = None
+    ) -> Story:
         """The story with one sentence, counted from 0, told anew to fit between its neighbours.
 
         Args:
             note: Your own words for that sentence's photo. They stay in the story's `notes`.
             seed: Another telling.
+            language: In place of the story's own.
         """
         seeds = [seed, *(_RETELLINGS * (seed or 0) + more for more in range(1, _RETELLINGS))]
-        writers = (self._writer(each, sentences_per_image=1) for each in seeds)
+        language = language or story.made_with.get("language")
+        writers = (self._writer(each, language=language, sentences_per_image=1) for each in seeds)
         return retell(
             story, index, note, writers, lambda photos, notes: self.settings.album_of(self._read(photos, notes))
         )
 
-    def caption(self, images: Any) -> list[str]:
+    def caption(self, images: Any, *, language: str | None = None) -> list[str]:
         """One literal sentence for each photo, fit for alt text."""
-        writer = self._writer(**CAPTIONING)
+        writer = self._writer(language=language)
+        writer.settings = settings_for(writer.settings, CAPTIONING)
         return captions(writer.settings.album_of(self._read(images)), writer)
 
     def made_with(
@@ -262,7 +297,7 @@ class Storyteller:
 
     def _draft(
         self,
-        writer: LocalWriter,
+        writer: Writer,
         images: Any,
         instruction: str | None,
         opening: str | None,
@@ -271,18 +306,25 @@ class Storyteller:
         dates: Entries | None = None,
         places: Entries | None = None,
     ) -> Draft:
-        album = writer.settings.album_of(self._read(images, notes))
-        settings = writer.settings.model_copy(update=dict(album.reading))  # An `Album` may bring its own word lists.
-        made_with = self._made_with(replace(writer, settings=settings), instruction, opening)
-        brief = settings.shaped(writer.format.brief(instruction, opening))
-        dates, places = for_each_photo(dates, len(album), "dates"), for_each_photo(places, len(album), "places")
-        album = with_news(album, news_of(dates, places))
-        return Draft(album, brief, made_with, " ".join((title or "").split()), dates, places)
+        """All that can be refused is, before the photos are embedded."""
+        if isinstance(images, Album):  # It may bring its own word lists.
+            writer = copy(writer)
+            writer.settings = writer.settings.model_copy(update=dict(writer.settings.album_of(images).reading))
+        else:
+            images = photos_of(images)
+        made_with = self._made_with(writer, instruction, opening)
+        brief = writer.settings.shaped(writer.format.brief(instruction, opening))
+        dates, places = for_each_photo(dates, len(images), "dates"), for_each_photo(places, len(images), "places")
+        news, title = news_of(dates, places), " ".join((title or "").split())
+        album = with_news(writer.settings.album_of(self._read(images, notes)), news)
+        return Draft(album, brief, made_with, title, dates, places)
 
     def _read(self, images: Any, notes: Notes | None = None) -> Album:
         return read_photos(images, scorer=self.scorer, notes=notes, captioner=self.captioner)
 
-    def _writer(self, seed: int | None = None, record: bool = False, **options: Any) -> LocalWriter:
+    def _writer(
+        self, seed: int | None = None, record: bool = False, language: str | None = None, **options: Any
+    ) -> Writer:
         """Made anew for each call, since `model` and `tokenizer` may have been trained or replaced meanwhile."""
         settings = {name: options.pop(name) for name in Settings.model_fields if name in options}
         if config := options.pop("generation_config", None):
@@ -290,23 +332,28 @@ class Storyteller:
             options = {name: getattr(config, name) for name in sorted(names)} | options
         if options.get("num_return_sequences", 1) != 1:
             raise ValueError("tell returns one story; for another, pass a seed in place of num_return_sequences")
-        form = format_of(self.model, self.tokenizer, self._names)
-        return LocalWriter(self.model, form, settings_for(self.settings, settings), seed, record, options)
+        chosen, language = settings_for(self.settings, settings), language_name(language) or self.language
+        if isinstance(self.model, ServedModel):
+            check_served(chosen, options)
+            return ServedWriter(self.model, ServedFormat(None, None, self._names, language), chosen, seed, options)
+        form = format_of(self.model, self.tokenizer, self._names, language)
+        return LocalWriter(self.model, form, chosen, seed, record, options)
 
-    def _made_with(self, writer: LocalWriter, instruction: str | None, opening: str | None) -> dict[str, Any]:
+    def _made_with(self, writer: Writer, instruction: str | None, opening: str | None) -> dict[str, Any]:
         if instruction and not writer.format.follows_instructions:
             raise ValueError(f"{self._name} cannot follow an instruction; use an instruction-tuned model")
+        writer.format.language_for(instruction)
         return {
             "model": self._name,
             "scorer": self.scorer.name,
             "captioner": name_of(self.captioner) if self.captioner else None,
-            "dtype": "int8" if is_eight_bit(self.model) else str(self.model.dtype).removeprefix("torch."),
             "preset": self._preset,
-            "settings": writer.settings.as_json(),
+            **writer.made_with,
             "word_lists": writer.settings.check_word_lists(),
             "instruction": instruction or None,
             "opening": " ".join((opening or "").split()) or None,
             "names": self._names,
+            **({"language": writer.format.language} if writer.format.language else {}),
             "generate": {name: value for name, value in writer.options.items() if _is_plain(value)},
             "seed": writer.seed,
             "version": _VERSION,
@@ -314,13 +361,18 @@ class Storyteller:
 
     def _bundle(self, names: Names) -> Bundle:
         setup, texts = describe_setup(self.scorer, self.captioner, self._preset, self.settings, names)
-        return Bundle(self.model, self.tokenizer, setup, texts)
+        if isinstance(self.model, ServedModel):
+            settings = {name: setup.settings[name] for name in SERVED_SETTINGS}
+            setup = replace(setup, served_model=self._name, settings=settings)
+        return Bundle(self.model, self.tokenizer, replace(setup, language=self.language), texts)
 
 
 def each_or_its_error(work: Callable[[list[Any]], list[Any]], batch: list[Any], errors: Any) -> list[Any]:
     """A batch that fails is done an item at a time, so that only the bad one is lost."""
     try:
         return work(batch)
+    except ServerError:  # Every other item would wait for the same failure.
+        raise
     except errors as error:
         if len(batch) == 1:
             return [error]

@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 from ..decoding.planner import VisualPlanner
 from ..decoding.settings import Settings
 from ..formats.steps import Step
+from ..models.eight_bit import is_eight_bit
 from ..models.tokens import end_tokens, plain_steps
 from ..prompts.format import Prompt, PromptFormat
 from ..text.thinking import answer_in
@@ -28,6 +29,7 @@ _SEARCH_OPTIONS = frozenset({"num_beams", "do_sample", "assistant_model", "promp
 class Answer(NamedTuple):
     steps: Sequence[Step]  # one for each token if they were recorded, and else one that is only text
     ended: bool  # by itself, and not at the token limit
+    sentences: Sequence[str] | None = None  # the window's, with its opening, if the writer has kept them apart
 
 
 class Writer(Protocol):
@@ -35,9 +37,15 @@ class Writer(Protocol):
 
     format: PromptFormat
     settings: Settings
+    seed: int | None
+    options: dict[str, Any]
 
-    def write(self, prompts: Sequence[Prompt], on_text: Callable[[str], Any] | None = None) -> list[Answer]:
-        """Stories, or windows of them. `on_text` is called with what there is of a lone answer."""
+    @property
+    def made_with(self) -> dict[str, Any]:
+        """What a story records of this kind of writer, and those of its settings that act on it."""
+
+    def write(self, prompts: Sequence[Prompt], on_text: Callable[..., Any] | None = None) -> list[Answer]:
+        """Stories, or windows of them. `on_text` is called with a lone answer's text so far, or also its sentences."""
 
     def lines(self, prompts: Sequence[Prompt]) -> list[str]:
         """One line for each, such as a caption or a title. The options for stories do not apply."""
@@ -55,6 +63,11 @@ class LocalWriter:
     record: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # for generate()
     _stream: StoryStream | None = None
+
+    @property
+    def made_with(self) -> dict[str, Any]:
+        dtype = "int8" if is_eight_bit(self.model) else str(self.model.dtype).removeprefix("torch.")
+        return {"dtype": dtype, "settings": self.settings.as_json()}
 
     def write(self, prompts: Sequence[Prompt], on_text: Callable[[str], Any] | None = None) -> list[Answer]:
         tokenizer, options = self.format.tokenizer, dict(self.options)

@@ -5,22 +5,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 CLOSERS = "\"'”’»)]」』）*"
-END_MARKS = ".!?。！？؟।"
+END_MARKS = ".!?。｡．！？؟।"
 FUNCTION_WORDS = frozenset(
     """a an as at be by do he i if in is it me my no of on or so to up us we the and was for they were this with had
     there some that all out our are his her she their but from have has then when them you not into him its who will
     would could been these those your can did""".split()  # noqa: SIM905
 )
 
-# A full stop needs a space or the end after it ("3.5" has neither). Marks of unspaced scripts do not.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+# A full stop needs a space or the end after it ("3.5" has neither). In unspaced scripts no mark does.
 _ENDING = re.compile(
     rf"(?P<marks>[.!?…؟।]+)(?P<closers>(?:[{re.escape(CLOSERS)}]| ''| [”)])*)(?=\s|$|(?<=[a-z]{{2}}[.!?])[A-Z][a-z])"
-    rf"|[。！？][。！？{re.escape(CLOSERS)}]*"
+    rf"|(?:[。｡！？]|(?<!\d)．|(?<=[{_UNSPACED}])[.!?]+(?=[{_UNSPACED}「“]))[。！？{re.escape(CLOSERS)}]*"
 )
 _TITLE = re.compile(r"(?<![\w'’])(?:mrs?|ms|dr|prof|rev|capt|sgt|lt|vs|e\.g|i\.e)$", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"(?<![\w'’])(?:(?i:st|mt|ft|jr|sr|etc|inc|ltd|ave|approx|(?:[a-z]\.)+[a-z])|[A-HJ-Z])$")
 _OPENER = r" *\n|\s+(?:The|A|An|We|I|It|He|She|They|Then|There|This|My|Our|After|Later|Every\w*)\b(?!\.)"
 _CAPITAL = r" *\n|\s*[A-ZÀ-ÖØ-ÞΑ-ΩА-Я]"
+_AFTER_A_QUOTE = re.compile(r"[，、]|と(?!ても|ころ|にかく|うとう)|って|[^，。！？“「]{1,6}[说說问問喊道][。，：]")
 _LOWER_CASE = re.compile(r"\s*[a-z]")
 # What comes before a sentence and is no part of it: stray marks, a bullet, a list number.
 _LEAD = re.compile(r"(?:[\s.!?]|[-*•](?=\s)|(?:(?i:photo|sentence) )?\d{1,2}[.):](?=\s|$))*")
@@ -39,7 +41,6 @@ _PREAMBLE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # Each character of an unspaced script counts as a word, and so does each stretch of an endless one.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]{{1,16}}")
 
 
@@ -95,6 +96,19 @@ def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
+def sentence_length(text: str) -> int:
+    """In words as long as English ones, which is about two characters of Chinese or Japanese."""
+    return count_words(text) - len(re.findall(f"[{_UNSPACED}]", text)) // 2
+
+
+def gap_after(sentence: str) -> str:
+    return "" if re.search(f"[{_UNSPACED}。｡！？]\\W*$", sentence) else " "
+
+
+def joined(sentences: Sequence[str]) -> str:
+    return "".join(sentence + gap_after(sentence) for sentence in sentences).strip()
+
+
 def content_words(text: str) -> list[str]:
     return [word for word in re.findall(r"[^\W\d_]+", text.lower()) if word not in FUNCTION_WORDS]
 
@@ -125,7 +139,9 @@ def _ends_sentence(ending: re.Match[str]) -> bool:
             return bool(re.match(_OPENER, text[ending.end() :]))
     if marks and ending["closers"] and not marks.endswith("."):  # "Look!" she said.
         return not _LOWER_CASE.match(text, ending.end())
-    return True
+    return (
+        bool(marks) or ending[0][-1] not in CLOSERS or not _AFTER_A_QUOTE.match(text, ending.end())
+    )  # 「見て！」と言った。
 
 
 def _next_start(text: str, at: int, typed: int) -> tuple[int, int]:

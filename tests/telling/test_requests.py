@@ -95,3 +95,19 @@ def test_the_users_options_for_generate_are_used_and_recorded(tokenizer):
     story = scripted(tokenizer, " We saw the garden.").tell(tiny.album(1), generation_config=config)
     assert not story.finished and story.made_with["generate"] == {"max_new_tokens": 2, "suppress_tokens": [7]}
     assert scripted(tokenizer, " We saw the garden.").tell(tiny.album(1), stop_strings="saw").text == "We saw"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        ({"instruction": "Be brief."}, "cannot follow"),
+        ({"lexicon": "no-such-words.txt"}, "no-such-words"),
+        ({"dates": ["June"]}, "a date is written as"),
+        ({"places": ["Oslo", "Bergen"]}, "2 places for 1 photos"),
+    ],
+)
+def test_a_bad_request_is_refused_before_a_photo_is_embedded(tokenizer, wrong, cause):
+    teller = scripted(tokenizer)
+    teller.scorer.embed_images = None
+    with pytest.raises((ValueError, OSError), match=cause):
+        teller.tell(tiny.album(1), **wrong)

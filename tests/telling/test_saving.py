@@ -215,7 +215,7 @@ def test_each_format_opens(version, model_folder, scorer, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ({"format_version": 3, "settings": []}, "format 3 needs a newer hf-visual-logits"),
+        ({"format_version": 4, "settings": []}, "format 4 needs a newer hf-visual-logits"),
         ({"names": 3}, "not a saved Storyteller's settings .names"),
         ({"settings": {"bonsu": 1}}, "unknown setting 'bonsu'"),
         ({"settings": {"lexicon": "../words.txt"}}, "not among the saved files"),

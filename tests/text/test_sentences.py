@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_visual_logits.text.sentences import find_sentences, repeated_share, split_sentences
+from hf_visual_logits.text.sentences import find_sentences, repeated_share, sentence_length, split_sentences
 
 WHOLE = [
     "Mr. Lee met Dr. Wu.",
@@ -60,3 +60,21 @@ def test_a_complete_text_keeps_a_last_sentence_without_a_mark():
 def test_the_share_of_repeated_pairs():
     assert repeated_share(list("ababc"), 2) == 1 / 4
     assert repeated_share(["a"], 2) == 0
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["我们到了海边。", "真漂亮！", "你去过吗？"],
+        ["我们到了海边.", "真漂亮!", "我们走了3.5公里。"],
+        ["“真美！”她笑着说。", "她喊道：“快看！”", "我们都笑了。"],
+        ["「きれい！」と娘が言った。", "「行こう。」", "とても楽しかった。"],
+        ["３．５キロ歩いた．", "楽しかった｡", "また来たい。"],
+    ],
+)
+def test_chinese_and_japanese_sentences_end_without_a_space(sentences):
+    assert find_sentences("".join(sentences)).finished == sentences
+
+
+def test_two_chinese_characters_are_as_long_as_a_word():
+    assert sentence_length("我们到了海边") == sentence_length("We reached it.") == 3

@@ -9,6 +9,7 @@ from pydantic import Field
 from torch import Tensor
 
 from ...models.tokens import TokenTable
+from ...text.languages import is_foreign
 from ..state import StoryState
 from ..step_settings import Weight
 from ..term import Bonus, BuiltInTerm
@@ -29,6 +30,8 @@ class Inventions(BuiltInTerm):
     )
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
+        if is_foreign(state.prompt.brief.language):  # Its words are English, and a German noun has a capital.
+            return
         yield _not_given(state.table, _RELATIVE, state.prompt.given), -self.invention_penalty
         if state.sentence.strip() and not state.sentence.strip().isdigit():
             yield _not_given(state.table, _NAME_OR_NUMBER, state.prompt.given), -self.invention_penalty

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from ...models.tokens import END_MARK
-from ...text.sentences import count_words, find_sentences
+from ...text.sentences import find_sentences, sentence_length
 from ..state import StoryState
 from ..step_settings import Count
 from ..term import Bonus, BuiltInTerm
@@ -22,7 +22,7 @@ class SentenceLength(BuiltInTerm):
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         if state.sentences_left is None:
             return
-        sentence, words = state.sentence, count_words(state.sentence)
+        sentence, words = state.sentence, sentence_length(state.sentence)
         if words < self.min_sentence_words and self.min_sentence_words > 1:
             is_other_dot = sentence[-1:].isdigit() or (words and not find_sentences(sentence + ".").spans)  # 3.5, Mr.
             if not is_other_dot:
