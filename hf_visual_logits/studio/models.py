@@ -86,7 +86,8 @@ class Models:
             parts.append(read_photos(photos, scorer=scorer, notes=notes, captioner=captioner))
         given = tuple(scene for part in parts for scene in part.given)
         embeddings = torch.cat([part.embeddings for part in parts if part.embeddings is not None])
-        return Album(tuple(card.photo for card in board.cards), given, embeddings, scorer)
+        regions = tuple(photo for part in parts for photo in part.regions)
+        return Album(tuple(card.photo for card in board.cards), given, embeddings, scorer, regions=regions)
 
     def _language(self, board: Board) -> str | None:
         """A story that is told again keeps its language, unless the studio or the owner's wishes give one."""
