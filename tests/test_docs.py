@@ -23,6 +23,7 @@ from hf_visual_logits.scoring import captioner
 from hf_visual_logits.scoring import scorer as scorers
 from hf_visual_logits.studio.app import Studio
 from tests import tiny
+from tests.chat_server import tidy_answer
 from tests.scoring import tiny_captioners
 from tests.telling.scripted import WRITER
 
@@ -106,6 +107,7 @@ def what_the_page_assumes(page, request, stand_ins):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_snippets_run_as_pasted(page, request, stand_ins, clip_folder, server, capsys):
     text = re.sub(r"http://localhost:\d+/v1", server.url, page.read_text("utf-8"))
+    server.usual = lambda asked: tidy_answer(asked).replace("We loved part ", "Part")  # A sentence here has one word.
     snippets = list(SNIPPET.finditer(text))
     named = {name for snippet in snippets for name in HUB_ID.findall(snippet[1]) if not name.startswith("holiday/")}
     for name in {DEFAULT_SCORER, *named}:

@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from ..telling.storyteller import Storyteller
 
 _BEST_OF = 4
-MODEL_OPTIONS = ("model", "scorer", "captioner", "preset", "device", "scorer_device", "dtype", "device_map")
+MODEL_OPTIONS: tuple[str, ...] = (
+    "model",
+    "scorer",
+    "captioner",
+    "preset",
+    "device",
+    "scorer_device",
+    "dtype",
+    "device_map",
+)
 MODEL_OPTIONS += ("base_url", "timeout", "language")
 
 

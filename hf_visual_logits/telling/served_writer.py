@@ -14,7 +14,7 @@ from ..prompts.served_model import Blanks, asking_again, doubting, schema_for
 from ..scoring.album import Reading
 from ..text.answers import Numbered, numbered_sentences, title_in
 from ..text.languages import is_foreign
-from ..text.sentences import content_words, gap_after, joined, sentence_length, split_sentences
+from ..text.sentences import gap_after, joined, sentence_length, split_sentences
 from .writer import Answer
 
 Result = TypeVar("Result")
@@ -60,13 +60,12 @@ class ServedWriter:
 
     def write(self, prompts: Sequence[Prompt], on_text: Callable[..., Any] | None = None) -> list[Answer]:
         """`on_text` is given no sentence until all are checked, but is called meanwhile, and may stop the work."""
+        on_piece = partial(on_text, "", ()) if on_text else None
 
         def once(prompt: Prompt) -> Answer:
             if (key := (prompt.text, _photos_key(prompt))) not in self._outcomes:
                 try:
-                    self._outcomes[key] = self._answer(
-                        prompt, self.options, partial(on_text, "", ()) if on_text else None
-                    )
+                    self._outcomes[key] = self._answer(prompt, self.options, on_piece)
                 except AnswerError as error:
                     self._outcomes[key] = error
             if isinstance(outcome := self._outcomes[key], AnswerError):
@@ -159,14 +158,13 @@ def _photos_key(prompt: Prompt) -> int | None:
 
 def _doubts(prompt: Prompt, blanks: Blanks, sentences: Numbered) -> dict[int, list[str]]:
     """The word check knows English only, and the owner knows better than it does."""
-    if not prompt.album or is_foreign(prompt.brief.language):
+    if not (album := prompt.album) or is_foreign(prompt.brief.language):
         return {}
-    owners = {*content_words(" ".join([prompt.brief.instruction or "", blanks.start, *prompt.news]))}
-    doubts = {
-        number: [word for word in prompt.album.doubted(sentences[number], photo) if word.lower() not in owners]
-        for number, photo in blanks.photos.items()
-        if number in sentences
-    }
+    owners, doubts = ", ".join([prompt.brief.instruction or "", blanks.start, *prompt.news]), {}
+    for number, photo in blanks.photos.items():
+        if number in sentences:
+            given = album.doubted(owners, photo)
+            doubts[number] = [word for word in album.doubted(sentences[number], photo) if word not in given]
     return {number: words for number, words in doubts.items() if words}
 
 

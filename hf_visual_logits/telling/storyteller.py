@@ -73,7 +73,8 @@ class Storyteller:
         self._preset, self._names = preset if isinstance(preset, str) else "default", dict(names or {})
         if not isinstance(model, ServedModel):
             check_causal(model.config)
-        self._name = (self.tokenizer if self._writer().format.profile else self.model).name_or_path
+        named: Any = tokenizer if self._writer().format.profile else model
+        self._name = named.name_or_path
         self.scorer = as_scorer(scorer)
         self.captioner = as_captioner(captioner) if captioner else None
 
@@ -129,11 +130,8 @@ class Storyteller:
         else:
             check_names(names)
             check_served(settings_for(preset, chosen), {})
-            loaded, tokenizer = (
-                connect(saved.served_model, base_url, timeout, device_map=device_map, revision=revision),
-                None,
-            )
-            name = loaded.name_or_path
+            loaded = connect(saved.served_model, base_url, timeout, device_map=device_map, revision=revision)
+            name, tokenizer = loaded.name_or_path, None
         if isinstance(scorer, str | os.PathLike):
             scorer = load_scorer(os.fspath(scorer), device=scorer_device, dtype=dtype, **hub)
         describer = as_captioner(captioner, device=device, dtype=dtype, **hub) if captioner else None

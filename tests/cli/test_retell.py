@@ -30,7 +30,7 @@ def loads(monkeypatch):
     """The options of each load of a stand-in, which writes its note and its seed."""
     asked = []
 
-    def retell(story, index, *, note, seed):
+    def retell(story, index, *, note, seed, language=None):
         return story.with_sentence(index, f"{note} {seed}.")
 
     def from_pretrained(**options):

@@ -1,12 +1,14 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from threading import Barrier
 
 import pytest
 
-from hf_visual_logits import Album, Job, Story, Storyteller
+from hf_visual_logits import Album, Job, Story, Storyteller, read_photos
 from hf_visual_logits.models.defaults import API_KEY
+from hf_visual_logits.scoring.scenes import Scene
 from tests import tiny
 from tests.chat_server import refusal, tidy_answer
 from tests.telling.scripted import colour_names, texts
@@ -53,16 +55,17 @@ def test_a_count_that_stays_wrong_is_refused(teller, server):
         teller.tell(DAY)
 
 
-def test_a_sentence_that_its_photo_does_not_show_is_asked_for_again(teller, server, monkeypatch):
-    absent = [{"ocean", "lemon"}, {"ocean", "dog"}, {"lemon"}]
-    monkeypatch.setattr(Album, "doubted", lambda _, text, photo: sorted(w for w in absent[photo] if w in text))
+def test_a_sentence_that_its_photo_does_not_show_is_asked_for_again(teller, server):
+    photos = [tiny.photo("cherry")] * 3
+    album = replace(read_photos(photos, scorer=teller.scorer), given=(Scene(text="a thing"),) * 3)
     server.answers = [
-        "1. We saw the ocean.\n2. Our dog Rex ran.\n3. We got a lemon.",
-        "1. We saw a cherry.\n3. We had a big lemon.",
+        "1. We saw the ocean.\n2. Rex ate grass.\n3. The ocean was near.",
+        "1. We saw a cherry.\n3. The ocean was big.",
     ]
-    story = teller.tell(tiny.album(3), instruction="Rex is our dog.", title="Ours")
-    assert texts(story) == ["We saw a cherry.", "Our dog Rex ran.", "We got a lemon."]
-    assert len(server.asked) == 2 and "\n1. ocean\n3. lemon\n" in server.asked[1]
+    story = teller.tell(album, instruction="Rex likes grass.", title="Ours")
+    assert texts(story) == ["We saw a cherry.", "Rex ate grass.", "The ocean was near."]
+    assert len(server.asked) == 2 and "\n1. ocean\n3. ocean\n" in server.asked[1]
+    assert album.doubted("Rex ate grass.", 1) == ["grass"]
 
 
 def test_a_long_album_goes_on_from_window_to_window(teller, server):
