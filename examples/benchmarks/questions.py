@@ -70,7 +70,9 @@ def chat(text: str) -> list[dict[str, Any]]:
 def answerer(name: str, album: Album, files: list[Path], **settings: Any) -> Callable[[Asked], str]:
     sees = hasattr(AutoConfig.from_pretrained(name), "vision_config")
     model = (AutoModelForImageTextToText if sees else AutoModelForCausalLM).from_pretrained(name, dtype="float32")
-    tokenizer = AutoProcessor.from_pretrained(name, do_image_splitting=False) if sees else AutoTokenizer.from_pretrained(name)
+    tokenizer = (
+        AutoProcessor.from_pretrained(name, do_image_splitting=False) if sees else AutoTokenizer.from_pretrained(name)
+    )
 
     def answer(asked: Asked) -> str:
         if sees:
@@ -103,7 +105,9 @@ def main() -> None:
     every = [each for each in questions(labels, Random(0)) if (each.photo % 3 == 0) == (args.part == "tuning")]
     order = {photo: Random(photo).random() for photo in range(len(labels))}  # A photo's yes and no stay together.
     every.sort(key=lambda each: order[each.photo])
-    chosen = {kind: [each for each in every if each.kind == kind][:n] for kind, n in zip(WORDINGS, args.most, strict=True)}
+    chosen = {
+        kind: [each for each in every if each.kind == kind][:n] for kind, n in zip(WORDINGS, args.most, strict=True)
+    }
     chosen = {kind: asked for kind, asked in chosen.items() if asked}
 
     rows = []

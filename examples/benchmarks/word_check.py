@@ -47,7 +47,9 @@ def matches_of(album: Album, labels: Labels, views: slice) -> tuple[Tensor, Tens
     """Each phrase's best match among those views of its photo, and whether the photo shows it."""
     check, asked = album.check, [(at, *each) for at, each in enumerate(labels) if each[0]]
     best = [check.matches(check.embed(yes + no), album.views(at)[views]).amax(0) for at, yes, no in asked]
-    return torch.cat(best), torch.tensor([truth for _, yes, no in asked for truth in [1.0] * len(yes) + [0.0] * len(no)])
+    return torch.cat(best), torch.tensor(
+        [truth for _, yes, no in asked for truth in [1.0] * len(yes) + [0.0] * len(no)]
+    )
 
 
 def fitted(matches: Tensor, truths: Tensor) -> Calibration:

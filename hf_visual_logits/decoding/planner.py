@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -90,7 +91,9 @@ class VisualPlanner(LogitsProcessor):
         self._model, self._tokenizer, self._vocabulary_size = model, tokenizer, token_table(tokenizer).size
         self._terms = {case: Terms.of(self.settings, case) for case in (None, *CASES)}
         self._history = History(tokenizer, len(self._albums) if self._per_prompt else None, attention_mask)
-        self._stories = Stories(tokenizer, {case: terms.settings for case, terms in self._terms.items()}, self._albums, self._openings)
+        self._stories = Stories(
+            tokenizer, {case: terms.settings for case, terms in self._terms.items()}, self._albums, self._openings
+        )
         self._lookahead = Lookahead(model)
         self._record: dict[Row, Step] | None = {} if record else None
 
@@ -215,7 +218,7 @@ class VisualPlanner(LogitsProcessor):
 
 def _is_same(photo: Any, other: Any) -> bool:
     are_paths = isinstance(photo, str | os.PathLike) and isinstance(other, str | os.PathLike)
-    return photo is other or (are_paths and os.path.abspath(photo) == os.path.abspath(other))
+    return photo is other or (are_paths and Path(photo).resolve() == Path(other).resolve())
 
 
 def _resized(scores: Tensor, width: int) -> Tensor:

@@ -74,7 +74,9 @@ def settings_for(preset: str | Settings, overrides: Mapping[str, Any]) -> Settin
     return Settings.of(overridden(PRESETS[preset].as_settings(), overrides))
 
 
-def overridden(values: Mapping[str, Any], given: Mapping[str, Any], names: Container[str] | None = None) -> dict[str, Any]:
+def overridden(
+    values: Mapping[str, Any], given: Mapping[str, Any], names: Container[str] | None = None
+) -> dict[str, Any]:
     """A setting that is given holds in every case. `names` are those that count as given, if not all do."""
     names = given if names is None else names
     cases = {case: {k: v for k, v in values[case].items() if k not in names} for case in CASES if case in values}

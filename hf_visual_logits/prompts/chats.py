@@ -4,7 +4,6 @@ import re
 from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from itertools import count
-from os.path import commonprefix
 from typing import Any
 
 from jinja2 import TemplateError
@@ -13,6 +12,7 @@ from transformers import PreTrainedTokenizerBase
 from ..photos.images import Photo
 from ..scoring.album import Album
 from ..scoring.verdicts import Verdict, verdict_on
+from ..text.prefixes import shared_length
 from ..text.questions import asks_for_story, questions_in
 
 Messages = Sequence[Mapping[str, Any]]
@@ -80,7 +80,8 @@ def chat_behind(tokenizer: PreTrainedTokenizerBase, prompt: Sequence[int]) -> Me
         *_, start, answered, asked_again, ending = rendered.split(_MARK)
     except (TemplateError, TypeError, ValueError):  # It needs more than words, so none of these prompts is its work.
         return []
-    opener, closer = commonprefix([start[::-1], asked_again[::-1]])[::-1], commonprefix([answered, ending])
+    opener = start[len(start) - shared_length(start[::-1], asked_again[::-1]) :]
+    closer = ending[: shared_length(answered, ending)]
     if not closer.strip():
         return []
     before_answers = text.split(closer.strip())[:-1]

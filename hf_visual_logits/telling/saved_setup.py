@@ -11,6 +11,7 @@ from pydantic import Field
 
 from ..decoding.rules import AGGREGATES, RULES
 from ..decoding.settings import Settings, overridden, settings_for
+from ..decoding.terms.foresight import Foresight
 from ..formats.outputs import SEAL_KEY, blank_seal, sealed
 from ..formats.versions import read_versioned
 from ..models.defaults import DEFAULT_SCORER
@@ -23,7 +24,7 @@ from ..text.files import read_text
 from ..text.written_forms import Names
 
 SETUP_NAME = "storyteller_config.json"
-FORMAT_VERSION = 3  # Format 1 has no digests and no seal, and format 2 no language and no served model.
+FORMAT_VERSION = 3  # Format 1 has no digests and no seal, and format 2 no language, served model or `with_task`.
 WRITER = "save_pretrained"
 
 _WORDS = ("lexicon", "vocabulary", "exclude_words")
@@ -109,6 +110,8 @@ def load_setup(name: str, **hub: Any) -> Setup:
 
     try:
         settings = settings_for(setup.preset, setup.settings)
+        if setup.format_version < 3 and "with_scenes" in setup.settings:
+            setup.settings.update(_cases_from_format_2(settings, setup.preset))
         if isinstance(settings.lexicon, Path):
             setup.settings["lexicon"] = fetched(str(settings.lexicon))
         if settings.vocabulary:
@@ -116,6 +119,12 @@ def load_setup(name: str, **hub: Any) -> Setup:
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
     return setup
+
+
+def _cases_from_format_2(saved: Settings, preset: str) -> dict[str, Any]:
+    """Until then no word had a bonus where the prompt held the scenes, whatever the settings said."""
+    no_bonus = dict.fromkeys(Foresight.model_fields, 0)
+    return {"with_scenes": saved.with_scenes | no_bonus, "with_task": settings_for(preset, {}).with_task}
 
 
 def served_setup(name: str) -> Setup:

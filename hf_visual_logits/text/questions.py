@@ -1,4 +1,4 @@
-"""What an English message asks about photos. The words that frame a question are taken away, and its subject is left."""
+"""What an English message asks about photos. The words that frame a question are taken away, to leave its subject."""
 
 import re
 from collections.abc import Sequence
@@ -39,16 +39,21 @@ _ABOUT_THE_ANSWER = re.compile(
     r"\b(?:(?:answer|reply|respond|say) (?:only )?(?:with |in )?)?(?:yes(?: or |/)no|true(?: or |/)false|or not\b"
     r"|(?:in |with )?(?:just )?(?:one|a single) word|(?:in|as) json\b)"
 )
-_LEAD = re.compile(rf".*(?:\b(?:whether|if|true that|(?:what|how) about)\b|{_EXISTS}|\b(?:you|we|i) (?:\w+ )?{_SEEING}\b)")
+_LEAD = re.compile(
+    rf".*(?:\b(?:whether|if|true that|(?:what|how) about)\b|{_EXISTS}|\b(?:you|we|i) (?:\w+ )?{_SEEING}\b)"
+)
 _FRAME = (
-    rf"{_VERBS}|{_SEEING}|be|been|the|this|that|these|those|it|its|they|he|she|i|we|you|me|us|my|our|his|her|their|there|here"
-    r"|any|some|no|not|and|also|too|as well|at all|anywhere|somewhere|actually|really|clearly|perhaps|maybe|please|now|so"
-    r"|tell|say|check|confirm|name|give|state|think|know|look(?:s|ing)?(?: like)?|seems?|taken|true|what|which|where"
+    rf"{_VERBS}|{_SEEING}|be|been|the|this|that|these|those|it|its|they|he|she|i|we|you|me|us"
+    r"|my|our|his|her|their|there|here|any|some|no|not|and|also|too|as well|at all|anywhere|somewhere"
+    r"|actually|really|clearly|perhaps|maybe|please|now|so|true|what|which|where"
+    r"|tell|say|check|confirm|name|give|state|think|know|look(?:s|ing)?(?: like)?|seems?|taken"
     r"|in|on|at|of|with|to|by|kind|sort|type|part|signs? of|main|mostly|mainly|without|free|missing|absent|lack(?:s|ing)?"
 )
 _FRAMING = re.compile(rf"^(?:\W|(?:{_FRAME})\b)+|(?:\W|(?<!\ba )\b(?!can\b)(?:{_FRAME})\b)+$")  # not "a present"
 _COLOUR = re.compile(r"\b(?:colou?rs?|shade|hue)\b")
-_PLACE = re.compile(r"\bwhere\b|\b(?:what|which|name|identify)\b.*\b(?:place|room|location|setting|venue|environment)\b")
+_PLACE = re.compile(
+    r"\bwhere\b|\b(?:what|which|name|identify)\b.*\b(?:place|room|location|setting|venue|environment)\b"
+)
 _HAS = re.compile(rf"\b(?:has|have|{_PICTURE} of|part of)\b")
 _STORY = re.compile(
     r"\b(?:tell|write|make up|create|compose|give|continue)\b(?:(?! (?:for|of|about|from|to|if|whether) )[^.?!])*"
@@ -105,7 +110,9 @@ def _question(sentence: str) -> Question | None:
     sees = bool(re.search(rf"{_EXISTS}|\b{_SEEING}\b|^(?:and|any|what about|how about)\b", text))
     clauses = re.split(r"[,:;] (?!an? )", _LEAD.sub("", _COLOUR.sub("", _REFERENCE.sub("", text))))
     rest = max(clauses, key=lambda clause: (bool(_trimmed(clause)), bool(_ASKS.search(clause)), len(clause)))
-    is_abstract = bool(re.search(r"(?<!next)(?<!close) to \w|\d", _trimmed(rest)) or re.search(r"\w [A-Z][a-z]", sentence))
+    is_abstract = bool(
+        re.search(r"(?<!next)(?<!close) to \w|\d", _trimmed(rest)) or re.search(r"\w [A-Z][a-z]", sentence)
+    )
     if not references and kind != "which" and (is_abstract or not (sees or _points(text))):
         return None
     subjects = tuple(filter(None, map(_trimmed, re.split(r",| or | and (?=an? )", rest))))

@@ -8,7 +8,7 @@ import pytest
 from transformers import GenerationConfig
 
 from hf_visual_logits import Storyteller, VisualPlanner
-from hf_visual_logits.prompts.kinds import check_names_usable
+from hf_visual_logits.prompts.kinds import check_usable
 from tests import tiny
 from tests.telling.scripted import Streamer, colour_names, scripted
 
@@ -84,7 +84,7 @@ def test_qwens_base_models_are_not_taken_for_chat_models(instruct, tmp_path):
     tokenizer.save_pretrained(tmp_path)
     model.generation_config.save_pretrained(tmp_path)  # There are no weights to load.
     if instruct:
-        check_names_usable(tmp_path, {"male": "Leo"})
+        check_usable(tmp_path, {"male": "Leo"}, None)
     else:
         with pytest.raises(ValueError, match="names need a model that follows instructions"):
             Storyteller.from_pretrained(tmp_path, names={"male": "Leo"})
@@ -131,8 +131,8 @@ def mistral(mistrals):
 def test_mistrals_tokenizer_reads_the_prompt_as_it_reads_a_chat(mistral, mistrals, scorer):
     seeing = {"scorer": scorer, "captioner": colour_names, **SHORT, "preset": "default"}
     planner = VisualPlanner(tiny.album(1), mistral, mistrals, **seeing)
-    inputs = mistrals(planner.prompt([{"role": "user", "content": "A poem."}]), return_tensors="pt")
-    chat = [{"role": "user", "content": "A poem.\n\nMy photos show:\n1. Some cherry."}]
+    inputs = mistrals(planner.prompt([{"role": "user", "content": "Tell a story."}]), return_tensors="pt")
+    chat = [{"role": "user", "content": "Tell a story.\n\nMy photos show:\n1. Some cherry."}]
     assert inputs.input_ids.tolist() == [mistrals.apply_chat_template(chat, return_dict=False)]
     output = mistral.generate(**inputs, logits_processor=[planner], max_new_tokens=80)[0, inputs.input_ids.shape[1] :]
     assert output[-1] == 2 and mistrals.decode(output, skip_special_tokens=True).strip()

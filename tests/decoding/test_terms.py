@@ -123,6 +123,7 @@ def test_no_full_row_of_logits_leaves_its_device(plan, model, tokenizer, preset)
             return function(*args, **(kwargs or {}))
 
     planner = plan(tiny.album(2), preset=preset, record=True)
+    generate(model, tokenizer, planner, max_new_tokens=1)  # The scorer's tables are built, and written to its cache.
 
     def watched(input_ids, scores):
         with Watch():
@@ -134,7 +135,7 @@ def test_no_full_row_of_logits_leaves_its_device(plan, model, tokenizer, preset)
 
 def test_a_setting_given_by_keyword_also_holds_where_the_prompt_holds_the_scenes():
     def with_scenes(settings):
-        return Terms.of(settings, holds_scenes=True).settings
+        return Terms.of(settings, "with_scenes").settings
 
     assert with_scenes(Settings()).absence_penalty == 0
     given = settings_for("default", {"absence_penalty": 3})

@@ -80,9 +80,12 @@ def test_a_second_turn_of_a_chat_is_a_new_story(plan, model):
     tokenizer = tiny.byte_tokenizer()
     tokenizer.chat_template = tiny.CHAT_TEMPLATE
     planner = plan(tiny.album(2), tokenizer=tokenizer)
-    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Our day."}]
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Tell the story of our day."}]
     (first,) = generate(model, tokenizer, planner, [planner.prompt(chat)])
-    chat += [{"role": "assistant", "content": tokenizer.decode(first[:-1])}, {"role": "user", "content": "Again."}]
+    chat += [
+        {"role": "assistant", "content": tokenizer.decode(first[:-1])},
+        {"role": "user", "content": "Write another story."},
+    ]
     (second,) = generate(model, tokenizer, planner, [planner.prompt(chat)])
     assert sentences_in(tokenizer, first) == sentences_in(tokenizer, second) == 2
 

@@ -42,7 +42,7 @@ def test_a_thread_does_not_wait_for_what_another_builds(slow_part, model, tokeni
     work = getattr(owner, method)
 
     def stalled(*arguments, **options):
-        if not begun.is_set():
+        if not begun.is_set() and (owner is not scorer or "slow" in str(arguments)):
             begun.set()
             released.wait()
         return work(*arguments, **options)

@@ -8,8 +8,6 @@ import torch
 from tests import plain, tiny
 from tests.generating import generate
 
-LONG_LIST = [*tiny.WORDS, *(f"thing{letter}" for letter in "abcdefghijkl")]
-
 
 @pytest.fixture
 def lead(after, tokenizer):
@@ -25,10 +23,10 @@ def lead(after, tokenizer):
 
 @pytest.fixture
 def fast(plan):
-    """A planner that keeps every token, and puts no cost on length or repetition unless asked."""
+    """A planner that keeps every token, and puts no cost on length, repetition or absence unless asked."""
 
     def make(album, **settings):
-        loose = {"max_sentence_words": 40, "long_sentence_words": None, "repeat_penalty": 0}
+        loose = {"max_sentence_words": 40, "long_sentence_words": None, "repeat_penalty": 0, "absence_penalty": 0}
         return plan(album, preset="fast", **loose | settings)
 
     return make
@@ -36,7 +34,7 @@ def fast(plan):
 
 def test_a_word_that_was_said_loses_its_bonus(plan, after, tokenizer):
     (cherry,), (table,) = tokenizer([" cherry", " table"]).input_ids
-    planner = plan([tiny.photo("cherry")] * 2, preset="fast", repeat_penalty=0)
+    planner = plan([tiny.photo("cherry")] * 2, preset="fast", repeat_penalty=0, absence_penalty=0)
     fresh, said = after(planner, " saw it. A"), after(planner, " saw cherry. A")
     assert fresh[cherry] > fresh[table] + 1
     assert said[cherry] == pytest.approx(said[table].item(), abs=0.01)
@@ -69,7 +67,7 @@ def test_a_sentences_first_word_gets_no_bonus_and_its_second_half(fast, lead, te
 
 
 def test_the_bonus_has_a_limit_where_the_prompt_holds_the_cues(fast, lead):
-    cued, bare = (fast(tiny.album(1), bonus=50, cued_bonus=50, prompt_holds=holds) for holds in ("cues", None))
+    cued, bare = fast(tiny.album(1), cued_bonus=50, prompt_holds="cues"), fast(tiny.album(1), bonus=50)
     assert lead(cued, " saw a", " cherry") < 5 < lead(bare, " saw a", " cherry")
 
 
@@ -103,20 +101,20 @@ def test_a_model_pays_for_copying_its_examples_but_not_the_users_prompt(fast, le
     assert lead(planner, " spent the day at an orchard on", " a", prompt="At an orchard on a farm.") == 0
 
 
-def test_a_word_that_suits_no_photo_has_a_cost_unless_the_prompt_asks_for_it(fast, lead):
-    def cost(word, album, prompt="We", lexicon=LONG_LIST):
-        off, on = (fast(album, lexicon=lexicon, absence_penalty=penalty) for penalty in (0, 3))
+def test_a_word_costs_by_how_far_off_a_photo_that_shows_it_is_unless_the_prompt_gives_it(fast, lead):
+    def cost(word, album, prompt="We"):
+        off, on = (fast(album, absence_penalty=penalty) for penalty in (0, 3))
         return lead(off, " saw the", word, prompt=prompt) - lead(on, " saw the", word, prompt=prompt)
 
-    assert cost(" ocean", tiny.album(1)) > 2
-    assert cost(" ocean", tiny.album(3)) == cost(" cherry", tiny.album(1)) == 0
+    cherry, ocean = tiny.photo("cherry"), tiny.photo("ocean")
+    assert cost(" ocean", [ocean]) < 0.1 < cost(" ocean", [cherry, ocean]) < 2 < cost(" ocean", [cherry, cherry, ocean])
+    assert cost(" ocean", [cherry]) > 2
     assert cost(" ocean", tiny.album(1), prompt="At the ocean we") == 0
-    assert cost(" ocean", tiny.album(1), lexicon=tiny.WORDS) == 0
 
 
 def test_foresight_pays_a_word_for_what_it_leads_to_until_the_photo_is_named(plan, after, model, tokenizer):
     loose = {"max_sentence_words": 40, "repeat_penalty": 0, "filler_penalty": 0, "urgency": 0, "plain_prose": False}
-    settings = {"num_candidates": len(tokenizer), "strength": 0, "lexicon": ["cherry", "table"], **loose}
+    settings = {"num_candidates": len(tokenizer), "absence_penalty": 0, "lexicon": ["cherry", "table"], **loose}
     blind, seeing = (plan(tiny.album(1), foresight=weight, **settings) for weight in (0, 2))
     the, cherry, stop = (ids[0] for ids in tokenizer([" the", " cherry", "."]).input_ids)
 

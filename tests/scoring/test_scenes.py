@@ -136,9 +136,9 @@ def test_the_package_holds_an_embedding_of_each_of_its_phrases_and_words():
 
 
 def test_packaged_embeddings_serve_only_a_scorer_that_agrees_with_them(scorer, monkeypatch):
-    texts = ["a cherry", "grass", "the ocean"]
+    texts = [stored.PROBE, "grass", "the ocean"]
     true = normalize(scorer.embed_texts(texts), dim=-1)
-    for packaged, embedded in ((true, {"a cherry", "the ocean"}), (-true, set(texts))):
+    for packaged, embedded in ((true, {stored.PROBE, "the ocean"}), (-true, set(texts))):
         monkeypatch.setattr(stored, "_packaged", lambda rows=packaged: dict(zip(texts[:2], rows.half(), strict=False)))
         scorer.texts.clear()
         torch.testing.assert_close(stored.stored_embeddings(scorer, texts), true, atol=1e-3, rtol=0)

@@ -26,7 +26,7 @@ def scripted(tokenizer, *answers, profile=None, model=None, **options):
         def dictate(so_far, scores):
             at = so_far.shape[1] - input_ids.shape[1]
             tokens = [script[at : at + 1] or [model.generation_config.eos_token_id] for script in scripts]
-            return torch.full_like(scores, -1e4).scatter(1, torch.tensor(tokens), 0)
+            return torch.full_like(scores, -500).scatter(1, torch.tensor(tokens), 0)
 
         processors = [dictate, *logits_processor]
         return generate(input_ids, attention_mask=attention_mask, logits_processor=processors, **options)

@@ -182,8 +182,8 @@ def test_a_model_that_the_save_only_names_is_never_replaced(owners, model_folder
 
 def test_a_keyword_holds_over_the_saved_value_for_scenes_too(model_folder, clip_folder, tmp_path):
     load(model_folder, scorer=clip_folder).save_pretrained(tmp_path)
-    length = Terms.of(load(tmp_path, min_sentence_words=3).settings, holds_scenes=True).settings
-    unsaved = Terms.of(load(model_folder, scorer=clip_folder).settings, holds_scenes=True).settings
+    length = Terms.of(load(tmp_path, min_sentence_words=3).settings, "with_scenes").settings
+    unsaved = Terms.of(load(model_folder, scorer=clip_folder).settings, "with_scenes").settings
     assert (length.min_sentence_words, length.long_sentence_words) == (3, unsaved.long_sentence_words)
 
 

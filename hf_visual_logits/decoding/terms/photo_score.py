@@ -35,7 +35,7 @@ class PhotoScore(BuiltInTerm):
 
     def idle(self, state: StoryState) -> Iterator[Idle]:
         if state.album.scorer is None:
-            yield self.settings, "it needs photos"
+            yield ["strength"], "it needs photos"
 
     def looks_ahead(self, state: StoryState) -> bool:
         return False
