@@ -47,7 +47,8 @@ _FRAME = (
     r"|my|our|his|her|their|there|here|any|some|no|not|and|also|too|as well|at all|anywhere|somewhere"
     r"|actually|really|clearly|perhaps|maybe|please|now|so|true|what|which|where"
     r"|tell|say|check|confirm|name|give|state|think|know|look(?:s|ing)?(?: like)?|seems?|taken"
-    r"|in|on|at|of|with|to|by|kind|sort|type|part|signs? of|main|mostly|mainly|without|free|missing|absent|lack(?:s|ing)?"
+    r"|in|on|at|of|with|to|by|kind|sort|type|part|signs? of|main|mostly|mainly"
+    r"|without|free|missing|absent|lack(?:s|ing)?"
 )
 _FRAMING = re.compile(rf"^(?:\W|(?:{_FRAME})\b)+|(?:\W|(?<!\ba )\b(?!can\b)(?:{_FRAME})\b)+$")  # not "a present"
 _COLOUR = re.compile(r"\b(?:colou?rs?|shade|hue)\b")
