@@ -1,4 +1,7 @@
-"""Write a small chat model as GGUF, for the tests against llama.cpp's server: python tests/make_gguf.py FILE"""
+"""Write a small chat model as GGUF, for the tests against llama.cpp's server: python tests/make_gguf.py FILE
+
+A second argument names another size of SmolLM2, as for the benchmark against llama.cpp.
+"""
 
 import json
 import sys
@@ -9,14 +12,11 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import deserialize
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
+def main(path, model="HuggingFaceTB/SmolLM2-135M-Instruct"):
+    def fetch(name):
+        return Path(hf_hub_download(model, name))
 
-def fetch(name):
-    return Path(hf_hub_download(MODEL, name))
-
-
-def main(path):
     config, tokenizer = (json.loads(fetch(name).read_bytes()) for name in ("config.json", "tokenizer.json"))
     file = gguf.GGUFWriter(path, "llama")
     file.add_context_length(config["max_position_embeddings"])
@@ -52,4 +52,4 @@ def main(path):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

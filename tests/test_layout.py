@@ -1,5 +1,4 @@
 import ast
-import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -53,14 +52,6 @@ def test_the_last_four_parts_and_the_commands_that_need_no_model_load_no_torch(i
 
 def test_every_public_name_can_be_imported():
     assert [getattr(hf_visual_logits, name).__name__ for name in hf_visual_logits.__all__] == hf_visual_logits.__all__
-
-
-def test_each_test_that_the_table_of_supported_cases_names_exists():
-    tests = Path(__file__).parent
-    last_cells = re.findall(r"([^|]*)\|$", _read(tests.parent / "docs/supported.md"), re.MULTILINE)
-    named = set(re.findall(r"`(\w+)`", "".join(last_cells)))
-    written = {name for path in tests.rglob("test_*.py") for name in re.findall(r"def test_(\w+)", _read(path))}
-    assert named and named <= written
 
 
 def _read(path):

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 
-from hf_visual_logits import Storyteller, VisualPlanner, load_scorer
+from hf_visual_logits import Storyteller, VisualPlanner, load_scorer, read_photos
 from hf_visual_logits.models.defaults import DEFAULT_SCORER
 from hf_visual_logits.photos.images import load_photo
 from hf_visual_logits.scoring.scorer import photo_embeddings, text_embeddings
@@ -89,6 +89,22 @@ def test_the_default_tells_from_scenes_and_embeds_no_word_list(tmp_path, monkeyp
     for words, sentence in zip(("rocket|launch", "posed|picture|photo", "stars"), story.sentences, strict=True):
         assert re.search(words, sentence.text), story.text
     assert not any(character.isdigit() for character in story.text)
+
+
+def test_the_check_finds_a_small_thing_by_its_region():
+    album = read_photos(PHOTOS)
+    shown = {phrase: [p > 0.5 for p in album.shows(phrase)] for phrase in ("a cat", "a spoon", "a bicycle")}
+    assert shown == {"a cat": [True, False, False], "a spoon": [False, True, False], "a bicycle": [False] * 3}
+
+
+def test_a_text_only_model_answers_questions_from_the_photo():
+    name = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    model, tokenizer = AutoModelForCausalLM.from_pretrained(name, dtype="float32"), AutoTokenizer.from_pretrained(name)
+    planner = VisualPlanner(PHOTOS[0], model, tokenizer)
+    for question, expected in (("Is there a cat?", "Yes"), ("Is there a dog?", "No"), ("Can you see a car?", "No")):
+        inputs = tokenizer(planner.prompt([{"role": "user", "content": question}]), return_tensors="pt")
+        output = model.generate(**inputs, logits_processor=[planner], max_new_tokens=1)
+        assert tokenizer.decode(output[0, -1]) == expected, question
 
 
 @pytest.fixture(scope="module")

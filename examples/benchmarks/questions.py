@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from tables import print_setup, print_table
 from tqdm.auto import tqdm
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText, AutoProcessor, AutoTokenizer
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 from word_check import labelled
 
-from hf_visual_logits import Album, VisualPlanner, load_scorer
+from hf_visual_logits import Album, Storyteller, VisualPlanner, load_scorer
 from hf_visual_logits.cli.messages import quieten_libraries
 from hf_visual_logits.formats.albums import read_albums
 from hf_visual_logits.photos.images import load_photo
@@ -69,10 +69,12 @@ def chat(text: str) -> list[dict[str, Any]]:
 
 def answerer(name: str, album: Album, files: list[Path], **settings: Any) -> Callable[[Asked], str]:
     sees = hasattr(AutoConfig.from_pretrained(name), "vision_config")
-    model = (AutoModelForImageTextToText if sees else AutoModelForCausalLM).from_pretrained(name, dtype="float32")
-    tokenizer = (
-        AutoProcessor.from_pretrained(name, do_image_splitting=False) if sees else AutoTokenizer.from_pretrained(name)
-    )
+    if sees:
+        model = AutoModelForImageTextToText.from_pretrained(name, dtype="float32")
+        tokenizer = AutoProcessor.from_pretrained(name, do_image_splitting=False)
+    else:
+        teller = Storyteller.from_pretrained(name, scorer=album.scorer, device="cpu", quantize=True)
+        model, tokenizer = teller.model, teller.tokenizer
 
     def answer(asked: Asked) -> str:
         if sees:

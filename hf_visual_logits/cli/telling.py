@@ -118,7 +118,7 @@ def load_storyteller(
         raise ValueError("--base-url is empty")
     if language := args.language or language_asked_in(getattr(args, "instruction", None)):
         given["language"] = language  # A writer that cannot is then refused before it loads.
-    settings = Setup(settings=earlier or {}).settings_with(None, settings)
+    settings = Setup(preset=unless_given.get("preset", "default"), settings=earlier or {}).settings_with(None, settings)
     options: dict[str, Any] = unless_given | given | settings | ({"names": names} if names else {})
     storyteller = Storyteller.from_pretrained(**options)
     if "model" not in options:

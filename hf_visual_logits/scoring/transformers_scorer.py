@@ -106,9 +106,8 @@ def _regions(patches: Tensor, rows: int, columns: int) -> Tensor:
 
     def windows(length: int) -> Tensor:
         size = ceil(length / _REGIONS_A_SIDE)
-        return torch.linspace(0, length - size, min(length, _REGIONS_A_SIDE)).round().long()[:, None] + torch.arange(
-            size
-        )
+        starts = torch.linspace(0, length - size, min(length, _REGIONS_A_SIDE)).round().long()
+        return starts[:, None] + torch.arange(size)
 
     places = columns * windows(rows)[:, None, :, None] + windows(columns)[None, :, None, :]
     return patches[places.flatten(2).flatten(0, 1)]

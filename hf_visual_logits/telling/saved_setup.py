@@ -54,7 +54,7 @@ class Setup:
     def _settings_under(self, preset: str | Settings | None) -> Mapping[str, Any]:
         """Another preset takes the place of the saved settings. If it uses words, the owner's own lists stay."""
         if preset is None:
-            return self.settings
+            return _upgraded(self.settings, self.preset)
         if isinstance(preset, Settings) or settings_for(preset, {}).lexicon is False:
             return {}
         return {name: self.settings[name] for name in _WORDS if self.settings.get(name)}
@@ -110,8 +110,6 @@ def load_setup(name: str, **hub: Any) -> Setup:
 
     try:
         settings = settings_for(setup.preset, setup.settings)
-        if setup.format_version < 3 and "with_scenes" in setup.settings:
-            setup.settings.update(_cases_from_format_2(settings, setup.preset))
         if isinstance(settings.lexicon, Path):
             setup.settings["lexicon"] = fetched(str(settings.lexicon))
         if settings.vocabulary:
@@ -121,10 +119,12 @@ def load_setup(name: str, **hub: Any) -> Setup:
     return setup
 
 
-def _cases_from_format_2(saved: Settings, preset: str) -> dict[str, Any]:
-    """Until then no word had a bonus where the prompt held the scenes, whatever the settings said."""
-    no_bonus = dict.fromkeys(Foresight.model_fields, 0)
-    return {"with_scenes": saved.with_scenes | no_bonus, "with_task": settings_for(preset, {}).with_task}
+def _upgraded(settings: dict[str, Any], preset: str) -> dict[str, Any]:
+    """Before there was `with_task`, no word had a bonus where the prompt held the scenes, whatever the settings."""
+    if "with_scenes" not in settings or "with_task" in settings:
+        return settings
+    with_scenes = settings["with_scenes"] | dict.fromkeys(Foresight.model_fields, 0)
+    return settings | {"with_scenes": with_scenes, "with_task": settings_for(preset, {}).with_task}
 
 
 def served_setup(name: str) -> Setup:

@@ -187,6 +187,16 @@ def test_a_keyword_holds_over_the_saved_value_for_scenes_too(model_folder, clip_
     assert (length.min_sentence_words, length.long_sentence_words) == (3, unsaved.long_sentence_words)
 
 
+def test_an_older_save_still_gives_no_bonus_beside_scenes_and_takes_tasks(model_folder, scorer, tmp_path):
+    shutil.copytree(model_folder, tmp_path, dirs_exist_ok=True)
+    settings = {"bonus": 3, "foresight": 1, "sentences_per_image": 1, "with_scenes": {"min_sentence_words": 7}}
+    (tmp_path / "storyteller_config.json").write_text(json.dumps({"format_version": 2, "settings": settings}))
+    loaded = load(tmp_path, scorer=scorer).settings
+    with_scenes, with_task = (Terms.of(loaded, case).settings for case in ("with_scenes", "with_task"))
+    assert (loaded.bonus, with_scenes.bonus, with_scenes.foresight, with_scenes.min_sentence_words) == (3, 0, 0, 7)
+    assert with_task.sentences_per_image is None and with_task.answer_weight
+
+
 @pytest.mark.parametrize("family", ["gpt2", "gptj"])  # with tied embeddings, and without
 def test_the_embeddings_of_added_tokens_are_saved_with_an_adapter(family, tokenizer, clip_folder, tmp_path):
     tiny.language_model(tokenizer, family).save_pretrained(tmp_path / "base")

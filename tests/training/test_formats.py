@@ -1,4 +1,4 @@
-"""What version 0.1 saved still opens."""
+"""What was saved in format 1 still opens."""
 
 import shutil
 from pathlib import Path
