@@ -131,8 +131,8 @@ class PromptFormat(ABC):
     def caption(self, photo: Album) -> Prompt | None:
         """For one literal line. None if the model cannot write it from a scene."""
         examples = "".join(f"{caption_task(scene)} {caption}\n\n" for scene, caption in CAPTIONS.items())
-        text = examples + caption_task(str(photo.scenes[0]))
-        return Prompt(start_of_text(self.tokenizer) + text, text, "scenes", photo)
+        scene = str(photo.scenes[0])
+        return Prompt(start_of_text(self.tokenizer) + examples + caption_task(scene), scene, "scenes", photo)
 
     def title(self, sentences: Sequence[str], brief: Brief) -> Prompt | None:
         """None unless the model has learned to write titles."""

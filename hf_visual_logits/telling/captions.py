@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..prompts.format import Brief
+from ..decoding.settings import settings_for
+from ..prompts.format import Brief, Prompt
 from ..scoring.album import Album
 from ..text.languages import is_foreign
 from ..text.sentences import split_sentences
@@ -15,7 +16,8 @@ from .writer import Writer
 CAPTIONING: dict[str, Any] = {"sentences_per_image": 1, "min_sentence_words": 1, "merge_photos": False}
 
 _NOTHING_SEEN = "A photo."
-_PER_PASS = 8
+_ONLY_WHAT_IS_SHOWN = {"absence_penalty": 100}  # as good as a ban, which would risk leaving no token
+_PER_PASS = 16  # They share one reading of the worked examples.
 
 
 def captions(album: Album, writer: Writer) -> list[str]:
@@ -26,14 +28,7 @@ def captions(album: Album, writer: Writer) -> list[str]:
     photos = [album[at : at + 1] for at, given in enumerate(album.given) if not given or given.source == "scorer"]
     is_described = album.reading.lexicon is not False or album.reading.vocabulary
     if is_described and (prompts := list(filter(None, map(writer.format.caption, photos)))):
-        # Photos with the same scene share their caption.
-        distinct = {
-            prompt.text: prompt
-            for prompt, photo in zip(prompts, photos, strict=True)
-            if str(photo.scenes[0]) or translates
-        }
-        lines = dict(zip(distinct, _in_passes(writer.lines, list(distinct.values())), strict=True))
-        written = (next(iter(split_sentences(lines.get(prompt.text, ""))), "") for prompt in prompts)
+        written = iter(_from_scenes(prompts, photos, writer, translates))
     else:  # Where there are no scenes, or the model cannot read them, a caption is a story of one photo.
         drafts = _in_passes(
             partial(finish, writer=writer), [Draft(photo, writer.settings.shaped(Brief())) for photo in photos]
@@ -42,6 +37,22 @@ def captions(album: Album, writer: Writer) -> list[str]:
     return [
         str(given) if given and given.source != "scorer" else next(written) or _NOTHING_SEEN for given in album.given
     ]
+
+
+def _from_scenes(prompts: list[Prompt], photos: list[Album], writer: Writer, translates: bool) -> list[str]:
+    """Photos with the same scene share a caption. One whose photo fails to show a word of it gets its own."""
+
+    def sentences(asked: list[Prompt]) -> list[str]:
+        return [next(iter(split_sentences(line)), "") for line in _in_passes(writer.lines, asked)]
+
+    distinct = {p.text: p for p, photo in zip(prompts, photos, strict=True) if str(photo.scenes[0]) or translates}
+    shared = dict(zip(distinct, sentences(list(distinct.values())), strict=True))
+    lines = [shared.get(prompt.text, "") for prompt in prompts]
+    doubted = [at for at, photo in enumerate(photos) if not translates and photo.doubted(lines[at], 0)]
+    writer.settings = settings_for(writer.settings, _ONLY_WHAT_IS_SHOWN)
+    for at, line in zip(doubted, sentences([prompts[at] for at in doubted]), strict=True):
+        lines[at] = line
+    return lines
 
 
 def _in_passes(write: Callable[[list[Any]], list[Any]], items: list[Any]) -> list[Any]:

@@ -1,7 +1,9 @@
 """A model trained on scenes reads and writes numbered lines, which its user never sees."""
 
 import pytest
+import torch
 
+from hf_visual_logits import Storyteller
 from hf_visual_logits.formats.profile import CueTemplate, ModelProfile
 from tests import tiny
 from tests.telling.scripted import WRITER, Streamer, colour_names, scripted, texts
@@ -122,6 +124,20 @@ def test_photos_with_one_scene_share_a_caption(tokenizer):
     assert captions == ["A cherry is red.", "Grass grows.", "A cherry is red."]
     assert [prompt.split()[0] + prompt.split()[-1] for prompt in teller.prompts] == ["<|end|>Photo:Caption:"] * 2
     assert "cherry" in teller.prompts[0] and "grass" in teller.prompts[1]
+
+
+def test_a_caption_with_a_word_that_its_photo_does_not_show_is_written_again_without_it(model, tokenizer, tmp_path):
+    (phrases := tmp_path / "phrases.txt").write_text("[things]\na cherry\ngrass\n")
+    teller = Storyteller(model, tokenizer, scorer=tiny.ColourScorer(), lexicon=tiny.WORDS, vocabulary=phrases)
+    ocean, cherry, stop = (ids[0] for ids in tokenizer([" ocean", " cherry", "."]).input_ids)
+
+    def prefer_the_ocean(_, inputs, options, output):
+        liked = {stop: 90} if options["input_ids"][0, -1] in (ocean, cherry) else {ocean: 90, cherry: 80}
+        output.logits[..., list(liked)] = torch.tensor(list(liked.values()), dtype=torch.float32)
+
+    with model.register_forward_hook(prefer_the_ocean, with_kwargs=True):
+        assert teller.caption([tiny.photo("ocean")]) == ["ocean."]
+        assert teller.caption([tiny.photo("cherry")]) == ["cherry."]
 
 
 def test_a_captioners_sentence_is_the_caption(writer):
