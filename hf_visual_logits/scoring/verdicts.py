@@ -11,6 +11,7 @@ from ..text.sentences import content_words
 from .album import Album
 from .stored_embeddings import stored_embeddings
 from .vocabulary import read_vocabulary
+from .word_check import DOUBTED
 
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "gray")
 
@@ -42,7 +43,7 @@ def verdict_on(question: Question, album: Album, latest: Sequence[int]) -> Verdi
     subjects = _completed(question.subjects) if question.kind == "either" else question.subjects
     odds = torch.tensor([[_log_odds(album, photo, subject) for subject in subjects] for photo in photos])
     if question.kind == "either":
-        return _either(subjects, odds.amax(0))
+        return _either(subjects, odds, photos)
     odds = odds.amin(1) if question.needs_all else odds.amax(1)
     best = photos[int(odds.argmax())]
     fact = subjects[0] if odds.max() > 0 and (question.needs_all or len(subjects) == 1) else ""
@@ -90,7 +91,7 @@ def _rival_matches(album: Album, photo: int, rivals: Sequence[str], thing: str) 
 def _colour(album: Album, photos: Sequence[int], thing: str) -> Verdict:
     photo = max(photos, key=lambda photo: _log_odds(album, photo, thing))
     matches = _rival_matches(album, photo, COLOURS, thing := thing.removeprefix("a ").removeprefix("an "))
-    fact = f"{max(matches, key=matches.__getitem__)} {thing}" if _log_odds(album, photo, thing) > 0 else ""
+    fact = f"{max(matches, key=matches.__getitem__)} {thing}" if _log_odds(album, photo, thing) > DOUBTED else ""
     return Verdict({**matches, "grey": matches["gray"]}, photo, fact)
 
 
@@ -109,9 +110,12 @@ def _completed(options: Sequence[str]) -> list[str]:
     return [f"{option} {first[2]}" if first and first[2] and " " not in option else option for option in options]
 
 
-def _either(options: Sequence[str], odds: Tensor) -> Verdict | None:
-    """Each option goes by its first word that not all of them have."""
+def _either(options: Sequence[str], odds: Tensor, photos: Sequence[int]) -> Verdict | None:
+    """From the odds [photos, options]. Each option goes by its first word that not all of them have."""
     words = list(map(content_words, options))
     own = [next((word for word in each if not all(word in other for other in words)), None) for each in words]
-    evidence = {word: value for word, value in zip(own, odds.tolist(), strict=True) if word}
-    return Verdict(evidence) if len(evidence) > 1 else None
+    evidence = {word: value for word, value in zip(own, odds.amax(0).tolist(), strict=True) if word}
+    photo, best = divmod(int(odds.argmax()), len(options))
+    return (
+        Verdict(evidence, photos[photo], options[best] if odds.max() > DOUBTED else "") if len(evidence) > 1 else None
+    )

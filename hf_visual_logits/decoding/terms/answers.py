@@ -15,7 +15,7 @@ from ..step_settings import Weight
 from ..term import Bonus, BuiltInTerm, Idle, shared_out
 
 _SHORTEST_START = 3  # letters. Fewer begin too many other words.
-_EVASIONS = ("I", "Sorry", "Unfortunately", "As")  # how a model begins to say that it cannot see
+_EVASIONS = ("I", "It", "As", "Sorry", "Unfortunately")  # how a model begins to say that it cannot tell
 _END_OF_ANSWER = re.compile(r"[.!;\n]|,\s*\"")
 
 
@@ -29,9 +29,9 @@ class Answers(BuiltInTerm):
         if verdict := _open(state.prompt.verdicts or (), state.text):
             ranked = sorted(verdict.evidence.items(), key=lambda each: each[1])
             evidence = {token: value for word, value in ranked for token in _first_tokens(state.tokenizer, word)}
+            if not state.text.strip():
+                yield state.table.spelled(_EVASIONS), -self.answer_weight
             if evidence:
-                if not state.text.strip():
-                    evidence = dict.fromkeys(state.table.spelled(_EVASIONS), -torch.inf) | evidence
                 values = torch.tensor(list(evidence.values()))
                 yield shared_out(state, torch.tensor(list(evidence)), self.answer_weight * values)
 
