@@ -80,11 +80,13 @@ def test_the_default_tells_from_scenes_and_embeds_no_word_list(tmp_path, monkeyp
     named = teller.tell(PHOTOS, instruction="A weekend with Nadia.")
     assert "Nadia" in named.text
     assert all(subject in scene for subject, scene in zip(("cat", "coffee", "rocket"), named.scenes, strict=True))
+    unrelated = teller.tell(PHOTOS)
+    for subject, sentence in zip(("cat", "coffee", "rocket"), unrelated.sentences, strict=True):
+        assert subject in sentence.text, unrelated.text
 
-    # A writer may pass over a photo that fits no story with the others, and rounding decides which. These make one.
     launch = [str(files("skimage.data") / name) for name in ("rocket.jpg", "astronaut.png", "hubble_deep_field.jpg")]
     story = teller.tell(launch)
-    assert list(tmp_path.iterdir()) == []
+    assert list(tmp_path.glob("lexicon*")) == []
     assert story.finished and story.title != "A photo story"
     for words, sentence in zip(("rocket|launch", "posed|picture|photo", "stars"), story.sentences, strict=True):
         assert re.search(words, sentence.text), story.text

@@ -1,9 +1,8 @@
 #!/usr/bin/env bash
 # Makes a bundled writer again: train.sh large, or train.sh small. It needs no GPU, and goes on where it was stopped.
-# With "corrected" after the size, it goes on through the rounds of corrections, and leaves that writer in runs/.
 set -euo pipefail
 cd "$(dirname "$0")"
-size=${1:-} corrected=${2:-}
+size=${1:-}
 
 # Each stage trains the adapter of the one before it.
 stage() {
@@ -26,19 +25,10 @@ small)
         --contrastive-weight 0 --validation-size 12
     ;;
 *)
-    echo "usage: train.sh large|small [corrected]" >&2
+    echo "usage: train.sh large|small" >&2
     exit 2
     ;;
 esac
+stage stories stories corpus/captions-2.jsonl --eight-bit --batch-size 4 --learning-rate 1e-3 --validation-size 8
 
-if [[ $corrected != corrected ]]; then
-    cp "$model"/{adapter_config.json,adapter_model.safetensors,storyteller.json} \
-        "../../hf_visual_logits/models/writers/$size/"
-elif [[ $size == large ]]; then
-    stage 1 corrections/large-1.jsonl --eight-bit --batch-size 3 --learning-rate 8e-4 --validation-size 3 \
-        --preference-weight 0.01
-    stage 2 corrections/large-2.jsonl --eight-bit --batch-size 3 --learning-rate 6e-4 --validation-size 1
-    stage 3 corrections/large-3.jsonl --eight-bit --batch-size 3 --learning-rate 4e-4 --validation-size 1
-else
-    stage 1 corrections/{small-1,large-2}.jsonl --eight-bit --batch-size 4 --learning-rate 8e-4 --validation-size 1
-fi
+cp "$model"/{adapter_config.json,adapter_model.safetensors,storyteller.json} "../../hf_visual_logits/models/writers/$size/"

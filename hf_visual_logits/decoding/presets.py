@@ -8,7 +8,6 @@ from .term import BuiltInTerm
 from .terms import TERMS
 from .terms.answers import Answers
 from .terms.degeneration import Degeneration
-from .terms.foresight import Foresight
 from .terms.inventions import Inventions
 from .terms.owners_names import OwnersNames
 from .terms.photo_score import PhotoScore
@@ -65,7 +64,7 @@ _WITH_TASK = [ShownWords(sight=1), Answers(answer_weight=10)]
 _AS_PUBLISHED = {"num_candidates": 45, "sigma": 1, "lexicon": False, "writer_beams": 1}
 
 PRESETS = {
-    "default": Preset([*_WITHOUT_SCENES, Foresight(foresight=1)], _WITH_SCENES, _WITH_TASK),
+    "default": Preset(_WITHOUT_SCENES, _WITH_SCENES, _WITH_TASK),
     "fast": Preset(_WITHOUT_SCENES, _WITH_SCENES, _WITH_TASK, {"num_candidates": None, "writer_beams": 1}),
     "paper": Preset(
         [Degeneration(degeneration_penalty=0.01), PhotoScore(strength=1, scorer_reads="story", contest_margin=None)],

@@ -20,6 +20,7 @@ from .wording import caption_task, numbered, on_one_line
 
 NOTE_MARK = "Note: "
 _RETOLD, _TITLED = 0.08, 0.12
+_TITLE_SENTENCES = 8  # A long book would not fit the context.
 
 
 class SceneWriter(PromptFormat):
@@ -45,7 +46,8 @@ class SceneWriter(PromptFormat):
         return replace(prompt, text=start_of_text(self.tokenizer) + task + opening, numbered=True)
 
     def title(self, sentences: Sequence[str], brief: Brief) -> Prompt:
-        return Prompt(start_of_text(self.tokenizer) + title_task(sentences[0]))
+        """A first sentence is enough to learn the form from, but to title a story by it alone, a writer must guess."""
+        return Prompt(start_of_text(self.tokenizer) + title_task(" ".join(sentences[:_TITLE_SENTENCES])))
 
 
 def story_task(
@@ -62,9 +64,9 @@ def story_task(
     return f"{head}Photos:{numbered(scenes)}{kept}\nStory:"
 
 
-def title_task(first_sentence: str) -> str:
+def title_task(story: str) -> str:
     """To be continued with a space and the title."""
-    return f"Story: {on_one_line(first_sentence)}\nTitle:"
+    return f"Story: {on_one_line(story)}\nTitle:"
 
 
 @dataclass(frozen=True)
