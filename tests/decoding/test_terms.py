@@ -140,4 +140,4 @@ def test_a_setting_given_by_keyword_also_holds_where_the_prompt_holds_the_scenes
     assert with_scenes(Settings()).absence_penalty == 0
     given = settings_for("default", {"absence_penalty": 3})
     for settings in (given, settings_for(Settings(absence_penalty=3), {}), settings_for("fast", given.as_json())):
-        assert (with_scenes(settings).absence_penalty, with_scenes(settings).foresight) == (3, 0)
+        assert (with_scenes(settings).absence_penalty, with_scenes(settings).bonus) == (3, 0)

@@ -27,7 +27,7 @@ def test_the_story_has_no_line_numbers(writer):
     assert story.scenes == ("Some cherry.", "Some grass.") and story.title == "A day out"
     assert teller.prompts == [
         "<|end|>Photos:\n1. Some cherry.\n2. Some grass.\nStory:\n1.",
-        "<|end|>Story: We had 2 of them.\nTitle:",
+        "<|end|>Story: We had 2 of them. It cost 3.5 pounds!\nTitle:",
     ]
     assert ["".join(step.text for step in s.steps).strip() for s in story.sentences] == texts(story)
     assert story.made_with["captioner"] == "colour_names"
