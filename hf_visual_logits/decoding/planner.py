@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad, threshold_
+from torch.nn.functional import pad, threshold
 from transformers import LogitsProcessor, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..formats.steps import Step
@@ -148,7 +148,7 @@ class VisualPlanner(LogitsProcessor):
     @torch.no_grad()
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:
         log_p = scores.log_softmax(-1, dtype=torch.float32)  # [rows, vocabulary]
-        log_p = threshold_(_resized(log_p, self._vocabulary_size), _BANNED, -torch.inf)
+        log_p = threshold(_resized(log_p, self._vocabulary_size), _BANNED, -torch.inf, inplace=True)
         states = self._follow(input_ids, log_p)
         writing = pace(log_p, states, self._end_ids)
         terms = [self._terms[state.case] for state in writing]

@@ -79,7 +79,9 @@ def overridden(
 ) -> dict[str, Any]:
     """A setting that is given holds in every case. `names` are those that count as given, if not all do."""
     names = given if names is None else names
-    cases = {case: {k: v for k, v in values[case].items() if k not in names} for case in CASES if case in values}
+    cases: dict[str, Any] = {
+        case: {k: v for k, v in values[case].items() if k not in names} for case in CASES if case in values
+    }
     return {**values, **cases, **given}
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+Kind = Literal["whether", "either", "colour", "place", "which"]
+
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
@@ -65,7 +67,7 @@ _LONGEST = 400  # characters. A longer sentence is no such question.
 
 @dataclass(frozen=True)
 class Question:
-    kind: Literal["whether", "either", "colour", "place", "which"]
+    kind: Kind
     subjects: tuple[str, ...] = ()  # such as "a cat". For "either", what there is to choose from.
     photo: int | None = None  # the one that it names, from the end if negative
     of_any: bool = False  # It is about all the photos, not just the latest.
@@ -132,7 +134,7 @@ def _question(sentence: str) -> Question | None:
     )
 
 
-def _kind(text: str) -> Literal["whether", "colour", "place", "which"] | None:
+def _kind(text: str) -> Kind | None:
     if re.search(_WHICH, text) and not _COLOUR.search(text) and not _PLACE.search(text):
         return "which"
     if _COLOUR.search(text) and " or " not in text and re.search(r"\b(?:what|which)\b|\b(?:colou?r|shade) of", text):

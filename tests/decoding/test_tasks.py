@@ -186,6 +186,14 @@ def test_a_setting_that_cannot_act_says_so_and_the_defaults_say_nothing(plan, ch
         begin()
 
 
+def test_ending_a_sentence_costs_by_how_little_its_photo_shows_it(plan, chances):
+    def ending(thing):
+        planner = plan([CHERRY], preset="fast", sentence_check=1, min_sentence_words=1, cued_bonus=0, bonus=0)
+        return chances(planner, "We", {".": 0, " today": 0}, f" saw the {thing}")["."]
+
+    assert ending("ocean") < 0.25 and 0.4 < ending("cherry") < 0.5
+
+
 def test_with_task_takes_only_settings_that_can_differ():
     with pytest.raises(ValueError, match="'sigma' is none"):
         Settings(with_task={"sigma": 1})
