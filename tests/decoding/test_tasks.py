@@ -52,10 +52,10 @@ def chances(tokenizer):
 
 @pytest.fixture
 def answer(chances):
-    """From a model that would rather say yes, or that it cannot see."""
+    """From a model that would rather say yes, and most of all that it cannot see."""
 
     def ask(planner, prompt):
-        said = chances(planner, prompt, {"Yes": 3, "No": 0, "Sorry": 4})
+        said = chances(planner, prompt, {"Yes": 1, "No": 0, "Sorry": 5, " the": 3})
         return max(said, key=said.get)
 
     return ask

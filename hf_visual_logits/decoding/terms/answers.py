@@ -29,9 +29,10 @@ class Answers(BuiltInTerm):
         if verdict := _open(state.prompt.verdicts or (), state.text):
             ranked = sorted(verdict.evidence.items(), key=lambda each: each[1])
             evidence = {token: value for word, value in ranked for token in _first_tokens(state.tokenizer, word)}
-            if not state.text.strip():
-                yield state.table.spelled(_EVASIONS), -self.answer_weight
             if evidence:
+                if not state.text.strip():  # An evasion's share goes to the answers, if one of them can come yet.
+                    yield (evasions := state.table.spelled(_EVASIONS)), -self.answer_weight
+                    evidence = dict.fromkeys(evasions, -torch.inf) | evidence
                 values = torch.tensor(list(evidence.values()))
                 yield shared_out(state, torch.tensor(list(evidence)), self.answer_weight * values)
 
