@@ -46,9 +46,9 @@ class StoryState:
         return self.words_of(self.album)
 
     @property
-    def is_task(self) -> bool:
-        """Whether the text is no story, and so has no current photo."""
-        return self.case == "with_task"
+    def focus(self) -> int | None:
+        """The current photo, or None in a task, which may be about any."""
+        return None if self.case == "with_task" else self.photo
 
     @property
     def tokens(self) -> Tokens:

@@ -48,6 +48,14 @@ class BuiltInTerm(BaseModel):
         return ()
 
 
+class CountingTerm(BuiltInTerm):
+    """One that acts only while sentences are counted."""
+
+    def idle(self, state: StoryState) -> Iterable[Idle]:
+        if state.sentences_left is None:
+            yield self.settings, "no sentences are counted; give sentences_per_image"
+
+
 def shared_out(state: StoryState, tokens: Tensor, evidence: Tensor) -> Bonus:
     """The evidence decides among these tokens, and their probability together stays, so no text changes its form."""
     before, evidence = state.log_p[tokens].cpu(), (evidence - evidence.max()).clamp(min=-_MOST_DOUBT)

@@ -10,7 +10,7 @@ from ..models.tokens import adds_bos, is_mistrals, token_table
 from ..scoring.album import Album
 from ..text.languages import is_foreign
 from ..text.thinking import without_thinking
-from .chats import Messages, in_words, photos_in, said, task_in
+from .chats import Messages, image_parts, in_words, said, task_in
 from .format import Brief, Prompt, PromptFormat
 from .wording import EXAMPLES, photos_show
 
@@ -63,7 +63,7 @@ def _with_facts(prompt: Prompt) -> Prompt:
 
 def _chat(prompt: Prompt) -> Messages:
     brief, scenes, occasion = prompt.brief, prompt.with_news(prompt.scenes), prompt.occasion
-    has_images = bool(photos_in(brief.messages))
+    has_images = bool(image_parts(brief.messages))
     chat = in_words(brief.messages, scenes)
     if chat and chat[-1]["role"] == "user":
         if said(brief.messages[-1:]).strip():  # The task is the user's own, and need not be a story.

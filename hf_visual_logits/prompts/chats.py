@@ -37,9 +37,13 @@ def said(messages: Messages) -> str:
     return " ".join(_words(message) for message in messages if message["role"] != "assistant")
 
 
+def image_parts(messages: Messages) -> list[Part]:
+    return [part for message in messages for part in parts_of(message) if part.get("type") in _IMAGES]
+
+
 def photos_in(messages: Messages) -> list[Photo | None]:
     """For each image part, its photo. None where it holds none, or only an address, which is never fetched."""
-    return [_photo(part) for message in messages for part in parts_of(message) if part.get("type") in _IMAGES]
+    return list(map(_photo, image_parts(messages)))
 
 
 def in_words(messages: Messages, scenes: Sequence[str]) -> list[dict[str, Any]]:
@@ -62,7 +66,7 @@ def task_in(messages: Messages, album: Album | None) -> tuple[Verdict, ...] | No
         return None
     if album is None:
         return ()
-    newest = next(filter(None, (len(photos_in([message])) for message in reversed(messages))), len(album))
+    newest = next(filter(None, (len(image_parts([message])) for message in reversed(messages))), len(album))
     verdicts = (verdict_on(question, album, range(len(album))[-newest:]) for question in questions_in(asked))
     return tuple(filter(None, verdicts))
 

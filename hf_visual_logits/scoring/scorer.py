@@ -22,7 +22,7 @@ PHOTOS_PER_PASS = 8
 class Scorer(Protocol):
     """Any object with these four members can steer a story. Embeddings may have any length, dtype and device.
 
-    One that also has `embed_views(images)` is asked that in place of `embed_images`. It gives [views, width] for each
+    One that also has `embed_views(images)` is asked that where an `Album` is read. It gives [views, width] for each
     image: its embedding, and then those of its regions.
     """
 
@@ -41,13 +41,14 @@ class Scorer(Protocol):
 
 def photo_embeddings(scorer: Scorer, photos: Sequence[Photo]) -> Tensor:
     """[photos, width], of unit length and on the CPU."""
-    return torch.stack([views[0].clone() for views in photo_views(scorer, photos)])
+    return torch.stack([views[0].clone() for views in photo_views(scorer, photos, regions=False)])
 
 
 @torch.no_grad()
-def photo_views(scorer: Scorer, photos: Sequence[Photo]) -> Iterator[Tensor]:
+def photo_views(scorer: Scorer, photos: Sequence[Photo], regions: bool = True) -> Iterator[Tensor]:
     """For each photo, [views, width]: the whole, and then any regions. Only a few photos are in memory at a time."""
-    embed, width = getattr(scorer, "embed_views", lambda images: scorer.embed_images(images)[:, None]), None
+    with_regions, width = getattr(scorer, "embed_views", None) if regions else None, None
+    embed = with_regions or (lambda images: scorer.embed_images(images)[:, None])
     for start in range(0, len(photos), PHOTOS_PER_PASS):
         batch = photos[start : start + PHOTOS_PER_PASS]
         images = [load_photo(photo) for photo in batch if not isinstance(photo, PhotoEmbedding)]

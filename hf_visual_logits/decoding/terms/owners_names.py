@@ -12,12 +12,12 @@ from ...text.sentences import split_sentences
 from ..history import Tokens
 from ..state import StoryState
 from ..step_settings import Weight
-from ..term import Bonus, BuiltInTerm, Idle
+from ..term import Bonus, CountingTerm
 
 _WORD = re.compile(r"[^\W\d_]+")
 
 
-class OwnersNames(BuiltInTerm):
+class OwnersNames(CountingTerm):
     """A name that is still unsaid earns a bonus, which grows as the sentences in which it could come run out."""
 
     name_bonus: Weight = Field(
@@ -37,10 +37,6 @@ class OwnersNames(BuiltInTerm):
                 if not re.search(rf"\b{name}\b", said):
                     begun = max(at for at in range(len(spelling)) if not at or state.tokens[-at:] == spelling[:at])
                     yield [spelling[begun]], self.name_bonus / (1 if begun else chances**0.5)
-
-    def idle(self, state: StoryState) -> Iterator[Idle]:
-        if state.sentences_left is None:
-            yield self.settings, "no sentences are counted; give sentences_per_image"
 
 
 @lru_cache(64)

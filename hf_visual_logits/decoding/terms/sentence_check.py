@@ -23,7 +23,7 @@ class SentenceCheck(BuiltInTerm):
         album, ends = state.album, state.table.matching(END_MARK)
         if album.scorer and has_words(state.sentence) and state.log_p[ends].exp().sum() > _LIKELY:
             odds = album.log_odds(album.check.embed([state.sentence]))
-            shown = log_shown_around(odds, None if state.is_task else state.photo, state.settings.sigma)
+            shown = log_shown_around(odds, state.focus, state.settings.sigma)
             yield ends, self.sentence_check * float(shown)
 
     def idle(self, state: StoryState) -> Iterator[Idle]:

@@ -8,12 +8,12 @@ from ...models.tokens import END_MARK
 from ...text.sentences import find_sentences, sentence_length
 from ..state import StoryState
 from ..step_settings import Count
-from ..term import Bonus, BuiltInTerm, Idle
+from ..term import Bonus, CountingTerm
 
 _TOO_SHORT = 6.0  # A model that is sure of its full stop can pay this. More would push it past its grammar.
 
 
-class SentenceLength(BuiltInTerm):
+class SentenceLength(CountingTerm):
     """Ending costs while a sentence is short. Once it is long, each word makes the end a nat likelier."""
 
     min_sentence_words: Count = Field(default=1, description="A shorter sentence ends only as a last resort.")
@@ -29,7 +29,3 @@ class SentenceLength(BuiltInTerm):
                 yield state.table.matching(END_MARK), -_TOO_SHORT
         elif self.long_sentence_words and words > self.long_sentence_words:
             yield state.table.matching(END_MARK), words - self.long_sentence_words
-
-    def idle(self, state: StoryState) -> Iterator[Idle]:
-        if state.sentences_left is None:
-            yield self.settings, "no sentences are counted; give sentences_per_image"

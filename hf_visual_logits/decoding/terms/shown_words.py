@@ -23,7 +23,7 @@ class ShownWords(BuiltInTerm):
 
     def __call__(self, state: StoryState) -> Iterator[Bonus]:
         if words := state.words:
-            tokens, log_shown = words.shown(None if state.is_task else state.photo, state.prompt.given)
+            tokens, log_shown = words.shown(state.focus, state.prompt.given)
             if self.absence_penalty:
                 yield tokens, self.absence_penalty * log_shown.expm1()
             if self.sight:
