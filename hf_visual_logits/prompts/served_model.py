@@ -58,6 +58,8 @@ You give a title to the story in someone's photo album. It has two to five plain
 story does not. Answer with the title alone."""
 
 _TOLD_CHARACTERS = 2000  # of a long book, which must fit a small context
+# llama.cpp matches a pattern against the JSON itself, so it must keep out whatever would need an escape.
+_FIRST_WORD, _WORD = r'[^\x00-\x40\\][^\x00-\x20"\\]*', r'[^\x00-\x20"\\]+'
 
 
 @dataclass(frozen=True)
@@ -118,9 +120,9 @@ class ServedFormat(PromptFormat):
 
 
 def asking_again(chat: Messages, numbers: Sequence[int], fault: str) -> Messages:
-    """The bad answer is not shown, since a weak model would copy it."""
-    form = json.dumps({str(number): "..." for number in numbers})
-    again = f"Your last answer could not be used: {fault}. Answer in JSON, with one sentence for each number: {form}"
+    """Neither the bad answer nor a blank form is shown, since a weak model would copy it."""
+    keys = ", ".join(f'"{number}"' for number in numbers)
+    again = f"Your last answer could not be used: {fault}. Answer in JSON, with a sentence for each key: {keys}"
     return [*chat[:-1], {"role": "user", "content": f"{chat[-1]['content']}\n\n{again}"}]
 
 
@@ -134,9 +136,10 @@ def doubting(chat: Messages, sentences: Mapping[int, str], doubts: Mapping[int, 
     return [*chat, {"role": "assistant", "content": _listed(sentences)}, {"role": "user", "content": request}]
 
 
-def schema_for(numbers: Sequence[int]) -> dict[str, object]:
-    """A `response_format` under which a model cannot lose count."""
-    fields = {str(number): {"type": "string"} for number in numbers}
+def schema_for(numbers: Sequence[int], most_words: int) -> dict[str, object]:
+    """A `response_format` under which a model cannot lose count, leave a sentence blank or run on."""
+    pattern = rf"^{_FIRST_WORD}( {_WORD}){{0,{most_words - 1}}}$"
+    fields = {str(number): {"type": "string", "pattern": pattern} for number in numbers}
     schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
     return {"type": "json_schema", "json_schema": {"name": "sentences", "strict": True, "schema": schema}}
 

@@ -109,9 +109,10 @@ class ServedWriter:
     def _sentences(self, prompt: Prompt, blanks: Blanks, ask: Callable[..., Reply]) -> Numbered:
         """Plain lines come first, since any server can give them. A schema then keeps a weak model to its count."""
         wanted, fault = list(blanks.photos), ""
+        schema = schema_for(wanted, self.settings.max_sentence_words)
         for tried in range(_TRIES):
             if tried:
-                reply = ask(asking_again(prompt.chat, wanted, fault), tried=tried, response_format=schema_for(wanted))
+                reply = ask(asking_again(prompt.chat, wanted, fault), tried=tried, response_format=schema)
             else:
                 reply = ask(prompt.chat)
             found = self._read(reply, wanted, blanks)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +48,19 @@ def test_a_wrong_count_is_asked_for_again_under_a_schema(teller, server):
     first, second = (request.body for request in server.requests)
     assert "response_format" not in first
     assert second["response_format"]["json_schema"]["schema"]["required"] == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "allowed"),
+    [("We met Dr. Okafor.", True), ("我们出发了。", True), ("We met Dr. Okafor there.", False)]
+    + [(blank, False) for blank in ("", " ", "...", "2", 'We "left')],
+)
+def test_the_schema_allows_no_blank_and_no_run_on_sentence(teller, server, sentence, allowed):
+    server.answers = ['{"1": "...", "2": "..."}', '{"1": "We left.", "2": "We sailed."}']
+    teller.tell(DAY, title="Ours", max_sentence_words=4)
+    schema = server.requests[1].body["response_format"]["json_schema"]["schema"]
+    assert bool(re.search(schema["properties"]["2"]["pattern"], sentence)) == allowed
+    assert "..." not in server.asked[1]
 
 
 def test_a_count_that_stays_wrong_is_refused(teller, server):
