@@ -36,7 +36,7 @@ def _write_page(args: argparse.Namespace) -> None:
     from ..formats.albums import read_albums
     from ..formats.outputs import check_outputs
     from ..formats.stories import human_stories, read_stories
-    from ..report.judging import Source, digest_of, human_source, judging_page
+    from ..report.judging import Side, digest_of, human_side, judging_page
 
     albums = read_albums(args.albums, args.images)
     output = output_of(args, "html")
@@ -47,8 +47,8 @@ def _write_page(args: argparse.Namespace) -> None:
     shown = gather(systems, albums, references=False, photos=True)
     for note in shown.notes:
         say(f"Note: {note}.")
-    sources = [
-        Source(
+    sides = [
+        Side(
             name=str(path),
             digest=digest_of({id: story.text.split() for id, story in read_stories(path, shards).items()}),
             stories={id: story.text for id, story in file.stories.items()},
@@ -56,14 +56,14 @@ def _write_page(args: argparse.Namespace) -> None:
         for (path, shards), file in zip(systems, shown.files, strict=True)
     ]
     if args.turing:
-        sources.append(human_source(human_stories(args.albums, shown.albums), sources[0], args.seed))
-    paired = [album for album in shown.albums if album.id in sources[1].stories]
+        sides.append(human_side(human_stories(args.albums, shown.albums), sides[0], args.seed))
+    paired = [album for album in shown.albums if album.id in sides[1].stories]
     fair = "a person's story of the very photos shown, and no placeholder such as [male] in either story"
     if not paired:
         raise ValueError(f"{args.albums}: no album has what a fair Turing test needs: {fair}")
     if left_out := len(shown.albums) - len(paired):
         say(f"Note: {left_out} of {len(shown.albums)} albums are left out. A fair pair needs {fair}.")
-    output.write_page(judging_page(paired, (sources[0], sources[1]), turing=args.turing, seed=args.seed))
+    output.write_page(judging_page(paired, (sides[0], sides[1]), turing=args.turing, seed=args.seed))
     say(f"{args.html} holds {len(paired)} albums. Send it to each judge, and tally the files that they save.")
 
 

@@ -1,6 +1,6 @@
 """How the lexicon's words suit the photos of one album."""
 
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from math import prod
 
 import torch
@@ -9,6 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..models.tokens import token_table
 from ..scoring.album import Album
+from ..scoring.once import lazy
 from .rules import log_shown_around, photo_weights
 from .spellings import spellings_of
 from .step_settings import StepSettings
@@ -60,11 +61,11 @@ class PhotoWords:
         shown[self.lexicon.find(given)] = 0
         return self.spellings.spread(shown)
 
-    @cached_property
+    @lazy
     def _log_odds(self) -> Tensor:
         return self._album.log_odds(self.lexicon.embeddings)
 
-    @cached_property
+    @lazy
     def _evidence(self) -> dict[int, list[float]]:
         """By first token and photo. A cue counts for its photo even where it hardly stands out."""
         per_photo = torch.stack([self._standing_out(self._scale * column) for column in self._cosines.T]) + self.is_cue

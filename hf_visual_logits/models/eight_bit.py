@@ -115,7 +115,8 @@ def _normalised(rows: Tensor) -> tuple[Tensor, Tensor]:
     """The rows rotated and brought between -1 and 1, and what each was divided by."""
     rotation = _rotation(rows.shape[1])
     rotated = (rows.float().reshape(-1, len(rotation)) @ rotation).view(rows.shape)
-    scales = rotated.abs().amax(-1, keepdim=True).clamp_min(torch.finfo(torch.float32).tiny)
+    largest = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True))  # `abs` would copy.
+    scales = largest.clamp_min(torch.finfo(torch.float32).tiny)
     return rotated.div_(scales), scales
 
 

@@ -22,7 +22,7 @@ TURING_QUESTION = {"human": "Which story did a person write?"}
 
 
 @dataclass(frozen=True)
-class Source:
+class Side:
     """One side of a comparison. A tally knows it by `digest`, wherever its file lies and whatever it is called."""
 
     name: str
@@ -30,7 +30,7 @@ class Source:
     stories: Mapping[str, str]  # by album's id
 
 
-def human_source(people: Mapping[str, Sequence[str]], machine: Source, seed: int) -> Source:
+def human_side(people: Mapping[str, Sequence[str]], machine: Side, seed: int) -> Side:
     """One of the people's stories for each album that allows a fair pair.
 
     A placeholder gives its side away, and filling it in would change the story, so neither side may have one.
@@ -42,15 +42,15 @@ def human_source(people: Mapping[str, Sequence[str]], machine: Source, seed: int
         if (usable := [text for text in told if text.strip() and not has_placeholders(text)])
         and not has_placeholders(machine.stories[id])
     }
-    return Source("human", "human", stories)
+    return Side("human", "human", stories)
 
 
 def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def judging_page(albums: Sequence[AlbumRow], sources: tuple[Source, Source], *, turing: bool, seed: int) -> str:
-    """Each source comes first half the time."""
+def judging_page(albums: Sequence[AlbumRow], sides: tuple[Side, Side], *, turing: bool, seed: int) -> str:
+    """Each side comes first half the time."""
     random = Random(seed)
     start = random.randrange(2)
     swapped = random.sample([(start + index) % 2 for index in range(len(albums))], len(albums))
@@ -58,16 +58,16 @@ def judging_page(albums: Sequence[AlbumRow], sources: tuple[Source, Source], *, 
     items = [
         {
             "photos": [small_copy(photo) for photo in album.images],
-            "stories": [shown(source.stories[album.id]) for source in (sources[::-1] if swap else sources)],
+            "stories": [shown(side.stories[album.id]) for side in (sides[::-1] if swap else sides)],
         }
         for album, swap in zip(albums, swapped, strict=True)
     ]
     # The answers file must be enough for a tally, so the page carries the key, in a form that no glance can read.
-    key = {"digests": [source.digest for source in sources], "albums": [a.id for a in albums], "swapped": swapped}
+    key = {"digests": [side.digest for side in sides], "albums": [a.id for a in albums], "swapped": swapped}
     study = {
         "format_version": ANSWERS_VERSION,
         "study": digest_of([key, items, turing]),
-        "key": b64encode(json.dumps({"sources": [source.name for source in sources], **key}).encode()).decode(),
+        "key": b64encode(json.dumps({"sources": [side.name for side in sides], **key}).encode()).decode(),
     }
     questions = TURING_QUESTION if turing else QUESTIONS
     return render("judging.html", items=items, questions=questions, study=study, turing=turing)
