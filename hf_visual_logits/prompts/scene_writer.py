@@ -19,7 +19,7 @@ from .format import Brief, Prompt, PromptFormat
 from .wording import caption_task, numbered, on_one_line
 
 NOTE_MARK = "Note: "
-_RETOLD, _TITLED = 0.08, 0.12
+_RETOLD, _TITLED = 0.08, 0.08
 _TITLE_SENTENCES = 8  # A long book would not fit the context.
 
 
@@ -46,8 +46,7 @@ class SceneWriter(PromptFormat):
         return replace(prompt, text=start_of_text(self.tokenizer) + task + opening, numbered=True)
 
     def title(self, sentences: Sequence[str], brief: Brief) -> Prompt:
-        """A first sentence is enough to learn the form from, but to title a story by it alone, a writer must guess."""
-        return Prompt(start_of_text(self.tokenizer) + title_task(" ".join(sentences[:_TITLE_SENTENCES])))
+        return Prompt(start_of_text(self.tokenizer) + title_task(sentences))
 
 
 def story_task(
@@ -64,9 +63,9 @@ def story_task(
     return f"{head}Photos:{numbered(scenes)}{kept}\nStory:"
 
 
-def title_task(story: str) -> str:
+def title_task(sentences: Sequence[str]) -> str:
     """To be continued with a space and the title."""
-    return f"Story: {on_one_line(story)}\nTitle:"
+    return f"Story: {on_one_line(' '.join(sentences[:_TITLE_SENTENCES]))}\nTitle:"
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ def varied_lessons(entry: SceneStory | SceneCaption, random: Random) -> list[Les
         retold = random.randrange(int(entry.continues), len(entry.scenes) - 1)
     lessons = [_story_lesson(entry, retold)]
     if random.random() < _TITLED and entry.title:
-        lessons.append(Lesson(title_task(entry.sentences[0]), f" {entry.title}"))
+        lessons.append(Lesson(title_task(entry.sentences), f" {entry.title}"))
     return lessons
 
 

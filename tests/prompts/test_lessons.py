@@ -53,9 +53,9 @@ def test_some_albums_teach_a_retelling_or_a_title(tokenizer):
     lessons = [lesson for _ in range(2000) for lesson in varied_lessons(story, random)]
     first = Lesson(f"{PHOTOS}Sentence 2: It was fun.\nStory:", "\n1. At last we ate.", ends=False)
     second = Lesson(f"{PHOTOS}Sentence 3: A dog came.\nStory:\n1. At last we ate.\n2.", " It was fun.", ends=False)
-    title = Lesson("Story: At last we ate.\nTitle:", " Our Day")
+    title = Lesson("Story: At last we ate. It was fun. A dog came.\nTitle:", " Our Day")
     assert len(set(lessons)) == 4
-    assert [lessons.count(one) / 2000 for one in (first, second, title)] == pytest.approx([0.04, 0.04, 0.12], abs=0.02)
+    assert [lessons.count(one) / 2000 for one in (first, second, title)] == pytest.approx([0.04, 0.04, 0.08], abs=0.02)
     ids, given = second.encode(tokenizer)
     assert tokenizer.decode(ids[given:]) == " It was fun."
 
