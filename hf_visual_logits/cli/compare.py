@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from ..formats.shards import sources_of
+from ..formats.shards import systems_in
 from .messages import print_table, say
 from .options import add_overwrite, output_of, seed
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.tally and not (args.stories or args.albums or args.html):
         _tally(args.tally, args.json)
-    elif args.albums and args.html and not args.tally and len(sources_of(args.stories)) == (1 if args.turing else 2):
+    elif args.albums and args.html and not args.tally and len(systems_in(args.stories)) == (1 if args.turing else 2):
         _write_page(args)
     else:
         raise ValueError("give --albums, --html and two stories files (one with --turing), or --tally alone")
@@ -41,7 +41,7 @@ def _write_page(args: argparse.Namespace) -> None:
     albums = read_albums(args.albums, args.images)
     output = output_of(args, "html")
     assert output
-    systems = sources_of(args.stories)
+    systems = systems_in(args.stories)
     files = (file for system in systems for file in system.files)
     check_outputs([output], [args.albums, *files, *(photo for album in albums for photo in album.images)])
     shown = gather(systems, albums, references=False, photos=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..formats.albums import AlbumRow, read_albums, read_references
-from ..formats.shards import sources_of
+from ..formats.shards import systems_in
 from ..formats.stories import ToldStory
 from ..models.defaults import DEFAULT_SCORER
 from ..scoring.reward import RewardModel
@@ -52,16 +52,16 @@ def evaluate(
     """
     if (albums is None) == (references is None):
         raise ValueError("give either albums or references")
-    sources = sources_of([Path(stories)] if isinstance(stories, str | os.PathLike) else map(Path, stories))
+    systems = systems_in([Path(stories)] if isinstance(stories, str | os.PathLike) else map(Path, stories))
     folder = Path(images) if images else None
     known = read_albums(Path(albums), folder) if albums else read_references(Path(references or ""))
     names = _choose_metrics(metrics, known, reward is not None)
     judge = RewardModel.load(reward) if isinstance(reward, str | os.PathLike) else reward
     photos = bool(folder) or not set(names).isdisjoint(NEED_PHOTOS)
-    scored = gather(sources, known, references=not set(names).isdisjoint(NEED_REFERENCES), photos=photos)
+    scored = gather(systems, known, references=not set(names).isdisjoint(NEED_REFERENCES), photos=photos)
 
     told = [[file.stories[album.id] for album in scored.albums] for file in scored.files]
-    figures = [_Figures() for _ in sources]
+    figures = [_Figures() for _ in systems]
     for name in names:
         with closing(_measure(name, told, scored, scorer, judge)) as measured:
             first: Measures = {}
@@ -71,7 +71,7 @@ def evaluate(
     notes = [*scored.notes, *_cautions(names, scored)]
     return [
         {
-            "file": str(source.path),
+            "file": str(system.path),
             "albums": len(scored.albums),
             **found.values,
             "intervals": found.intervals,
@@ -82,7 +82,7 @@ def evaluate(
             "comparable": scored.is_whole_vist,
             "notes": notes,
         }
-        for source, file, found in zip(sources, scored.files, figures, strict=True)
+        for system, file, found in zip(systems, scored.files, figures, strict=True)
     ]
 
 

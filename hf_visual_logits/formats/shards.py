@@ -35,7 +35,7 @@ class Shard:
         return self == self.of_album(id, self.count)
 
 
-class Source(NamedTuple):
+class System(NamedTuple):
     """One system's stories: the file at `path` or, in its place, those of its shards."""
 
     path: Path
@@ -70,18 +70,18 @@ def shards_beside(path: Path) -> tuple[Path, ...]:
     return tuple(sorted(file for file in path.parent.glob("*.shard-*") if shard_in(file) and _whole(file) == path))
 
 
-def sources_of(paths: Iterable[Path]) -> list[Source]:
-    """The files of one job's shards make one source. So does the job's output, where only its shards are there."""
-    sources: list[Source] = []
+def systems_in(paths: Iterable[Path]) -> list[System]:
+    """The files of one job's shards make one system. So does the job's output, where only its shards are there."""
+    systems: list[System] = []
     places: dict[Path, int] = {}
     for path in paths:
         if not shard_in(path):
-            sources.append(Source(path, () if path.exists() else shards_beside(path)))
-        elif (at := places.setdefault(_whole(path), len(sources))) == len(sources):
-            sources.append(Source(_whole(path), (path,)))
+            systems.append(System(path, () if path.exists() else shards_beside(path)))
+        elif (at := places.setdefault(_whole(path), len(systems))) == len(systems):
+            systems.append(System(_whole(path), (path,)))
         else:
-            sources[at] = Source(_whole(path), (*sources[at].shards, path))
-    return sources
+            systems[at] = System(_whole(path), (*systems[at].shards, path))
+    return systems
 
 
 def _whole(path: Path) -> Path:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..decoding.settings import settings_for
 from ..prompts.format import Brief, Prompt
 from ..scoring.album import Album
 from ..text.languages import is_foreign
@@ -16,7 +15,6 @@ from .writer import Writer
 CAPTIONING: dict[str, Any] = {"sentences_per_image": 1, "min_sentence_words": 1, "merge_photos": False}
 
 _NOTHING_SEEN = "A photo."
-_ONLY_WHAT_IS_SHOWN = {"absence_penalty": 100}  # as good as a ban, which would risk leaving no token
 _PER_PASS = 16  # They share one reading of the worked examples.
 
 
@@ -42,15 +40,14 @@ def captions(album: Album, writer: Writer) -> list[str]:
 def _from_scenes(prompts: list[Prompt], photos: list[Album], writer: Writer, translates: bool) -> list[str]:
     """Photos with the same scene share a caption. One whose photo fails to show a word of it gets its own."""
 
-    def sentences(asked: list[Prompt]) -> list[str]:
-        return [next(iter(split_sentences(line)), "") for line in _in_passes(writer.lines, asked)]
+    def sentences(write: Callable[[list[Any]], list[str]], asked: list[Any]) -> list[str]:
+        return [next(iter(split_sentences(line)), "") for line in _in_passes(write, asked)]
 
     distinct = {p.text: p for p, photo in zip(prompts, photos, strict=True) if str(photo.scenes[0]) or translates}
-    shared = dict(zip(distinct, sentences(list(distinct.values())), strict=True))
+    shared = dict(zip(distinct, sentences(writer.lines, list(distinct.values())), strict=True))
     lines = [shared.get(prompt.text, "") for prompt in prompts]
     doubted = [at for at, photo in enumerate(photos) if not translates and photo.doubted(lines[at], 0)]
-    writer.settings = settings_for(writer.settings, _ONLY_WHAT_IS_SHOWN)
-    for at, line in zip(doubted, sentences([prompts[at] for at in doubted]), strict=True):
+    for at, line in zip(doubted, sentences(writer.truer, [(prompts[at], lines[at]) for at in doubted]), strict=True):
         lines[at] = line
     return lines
 

@@ -19,6 +19,7 @@ from ..text.languages import is_foreign
 from ..text.sentences import gap_after, joined, sentence_length, split_sentences
 from .writer import Answer
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 SERVED_SETTINGS = (*Reading.model_fields, "sentences_per_image", "max_sentence_words")
@@ -67,7 +68,7 @@ class ServedWriter:
         def once(prompt: Prompt) -> Answer:
             if (key := (prompt.text, _photos_key(prompt))) not in self._outcomes:
                 try:
-                    self._outcomes[key] = self._answer(prompt, self.options, on_piece)
+                    self._outcomes[key] = self._answer(prompt, on_piece)
                 except AnswerError as error:
                     self._outcomes[key] = error
             if isinstance(outcome := self._outcomes[key], AnswerError):
@@ -81,30 +82,44 @@ class ServedWriter:
     def lines(self, prompts: Sequence[Prompt]) -> list[str]:
         return _all_at_once(self._line, prompts)
 
+    def truer(self, captions: Sequence[tuple[Prompt, str]]) -> list[str]:
+        def checked(caption: tuple[Prompt, str]) -> str:
+            prompt, line = caption
+            return self._checked(prompt, Blanks.of(prompt), {1: line}, self._ask_for_a_line)[1]
+
+        return _all_at_once(checked, captions)
+
     def close(self) -> None:
         """Each request has closed its own stream."""
 
     def _line(self, prompt: Prompt) -> str:
-        options = {name: value for name, value in self.options.items() if name == "extra_body"}
         if prompt.album:
-            return joined(self._answer(prompt, options, None).sentences or ())
+            return self._sentences(prompt, Blanks.of(prompt), self._ask_for_a_line)[1]
         with suppress(AnswerError):  # A story is not lost for want of a title.
-            reply = self._reply(prompt.chat, options, None)
+            reply = self._ask_for_a_line(prompt.chat)
             if not reply.cut and sentence_length(title := title_in(reply.text)) <= _TITLE_WORDS:
                 return title
         return ""
 
-    def _answer(self, prompt: Prompt, options: dict[str, Any], on_piece: Callable[[], Any] | None) -> Answer:
+    def _ask_for_a_line(self, chat: Messages, **hints: Any) -> Reply:
+        return self._reply(chat, {"extra_body": self.options.get("extra_body")}, None, **hints)
+
+    def _answer(self, prompt: Prompt, on_piece: Callable[[], Any] | None) -> Answer:
         blanks = Blanks.of(prompt)
-        ask = partial(self._reply, options=options, on_piece=on_piece)
-        sentences = self._sentences(prompt, blanks, ask) if blanks.photos else {}
-        if doubts := _doubts(prompt, blanks, sentences):
-            with suppress(AnswerError):
-                reply = ask(doubting(prompt.chat, sentences, doubts))
-                anew = self._read(reply, list(doubts), blanks)
-                left = _doubts(prompt, blanks, anew)
-                sentences |= {n: anew[n] for n in doubts if n in anew and len(left.get(n, ())) < len(doubts[n])}
+        ask = partial(self._reply, options=self.options, on_piece=on_piece)
+        sentences = self._checked(prompt, blanks, self._sentences(prompt, blanks, ask), ask) if blanks.photos else {}
         return Answer((), len(sentences) == len(blanks.photos), [*blanks.written.values(), *sentences.values()])
+
+    def _checked(self, prompt: Prompt, blanks: Blanks, sentences: Numbered, ask: Callable[..., Reply]) -> Numbered:
+        """A sentence that fails the word check is asked for once more, and gives way to one that does better."""
+        if not (doubts := _doubts(prompt, blanks, sentences)):
+            return sentences
+        try:
+            anew = self._read(ask(doubting(prompt.chat, sentences, doubts)), list(doubts), blanks)
+        except AnswerError:
+            return sentences
+        left = _doubts(prompt, blanks, anew)
+        return sentences | {n: anew[n] for n in doubts if n in anew and len(left.get(n, ())) < len(doubts[n])}
 
     def _sentences(self, prompt: Prompt, blanks: Blanks, ask: Callable[..., Reply]) -> Numbered:
         """Plain lines come first, since any server can give them. A schema then keeps a weak model to its count."""
@@ -146,11 +161,11 @@ class ServedWriter:
         return self.model.reply(chat, fields | (options.get("extra_body") or {}), hints, on_piece)
 
 
-def _all_at_once(work: Callable[[Prompt], Result], prompts: Sequence[Prompt]) -> list[Result]:
-    if len(prompts) <= 1:
-        return list(map(work, prompts))
-    with ThreadPool(len(prompts)) as pool:  # Ctrl+C would have to wait for the threads of an executor.
-        return pool.map(work, prompts, 1)
+def _all_at_once(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    if len(tasks) <= 1:
+        return list(map(work, tasks))
+    with ThreadPool(len(tasks)) as pool:  # Ctrl+C would have to wait for the threads of an executor.
+        return pool.map(work, tasks, 1)
 
 
 def _photos_key(prompt: Prompt) -> int | None:

@@ -1,13 +1,13 @@
 """A writer takes prompts and gives text. The local one runs `generate()` with the planner."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from transformers import PreTrainedModel
 
 from ..decoding.planner import VisualPlanner
-from ..decoding.settings import Settings
+from ..decoding.settings import Settings, settings_for
 from ..formats.steps import Step
 from ..models.quantizing import precision_of
 from ..models.tokens import end_tokens, plain_steps
@@ -22,6 +22,7 @@ WINDOW = 8
 _TOKENS_PER_WORD = 16  # A byte-level tokenizer needs as many in a script that it hardly knows.
 _FREE_LENGTH_TOKENS = 256
 _LINE_TOKENS = 16  # for a line that no planner ends
+_ONLY_WHAT_IS_SHOWN = {"absence_penalty": 100}  # as good as a ban, which would risk leaving no token
 # With one of these, the user has chosen how to search.
 _SEARCH_OPTIONS = frozenset({"num_beams", "do_sample", "assistant_model", "prompt_lookup_num_tokens"})
 
@@ -49,6 +50,9 @@ class Writer(Protocol):
 
     def lines(self, prompts: Sequence[Prompt]) -> list[str]:
         """One line for each, such as a caption or a title. The options for stories do not apply."""
+
+    def truer(self, captions: Sequence[tuple[Prompt, str]]) -> list[str]:
+        """Each prompt's caption anew, without the words that its photo does not show."""
 
     def close(self) -> None:
         """The stories are whole, or have failed."""
@@ -110,6 +114,10 @@ class LocalWriter:
         planners, budget = ([self._planner(prompts)], self._budget) if prompts[0].album else ([], _LINE_TOKENS)
         rows, start = generate(self.model, tokenizer, inputs, planners, end_ids=end_ids, budget=budget, options={})
         return [(answer_in(self._text(row[start:], end_ids), "") or "").strip().partition("\n")[0] for row in rows]
+
+    def truer(self, captions: Sequence[tuple[Prompt, str]]) -> list[str]:
+        strict = replace(self, settings=settings_for(self.settings, _ONLY_WHAT_IS_SHOWN))
+        return strict.lines([prompt for prompt, _ in captions])
 
     def close(self) -> None:
         stream, self._stream = self._stream, None

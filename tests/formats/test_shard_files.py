@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hf_visual_logits.formats.shards import Shard, own_file, sources_of
+from hf_visual_logits.formats.shards import Shard, own_file, systems_in
 
 
 def test_an_albums_shard_is_its_ids_sha256_modulo_the_count():
@@ -36,9 +36,9 @@ def test_a_shards_file_is_named_after_the_output_and_found_from_it(tmp_path, who
     assert own_file(whole, shard) == own_file(part, shard) == part
     for name in (part.name, f".{part.name}.lock", f"{part.name}.bak", f"b{part.name}"):
         (tmp_path / name).touch()
-    assert sources_of([whole]) == sources_of([part]) == [(whole, (part,))]
+    assert systems_in([whole]) == systems_in([part]) == [(whole, (part,))]
 
 
 def test_other_files_and_other_folders_shards_stay_apart():
     names = ["x/a.shard-1-of-2.jsonl", "y/a.shard-2-of-2.jsonl", "a.jsonl", "a.jsonl"]
-    assert [source.files for source in sources_of(map(Path, names))] == [(Path(name),) for name in names]
+    assert [source.files for source in systems_in(map(Path, names))] == [(Path(name),) for name in names]

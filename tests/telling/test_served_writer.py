@@ -82,6 +82,14 @@ def test_a_sentence_that_its_photo_does_not_show_is_asked_for_again(teller, serv
     assert album.doubted("Rex ate grass.", 1) == ["grass"]
 
 
+def test_a_caption_is_shared_by_its_scene_and_mended_only_for_a_photo_that_does_not_show_it(teller, server):
+    photos = [tiny.photo("ocean"), tiny.photo("cherry")]
+    album = replace(read_photos(photos, scorer=teller.scorer), given=(Scene(text="a thing"),) * 2)
+    server.answers = ["The ocean is here.", "A cherry is here."]
+    assert teller.caption(album) == ["The ocean is here.", "A cherry is here."]
+    assert len(server.asked) == 2 and "\n1. ocean\n" in server.asked[1]
+
+
 def test_a_long_album_goes_on_from_window_to_window(teller, server):
     server.answers = ["".join(f"{number}. Am {number}. Juni. Ja, Teil {number}\n" for number in range(1, 7))]
     shown = []
