@@ -83,12 +83,14 @@ def test_the_default_tells_from_scenes_and_embeds_no_word_list(tmp_path, monkeyp
     unrelated = teller.tell(PHOTOS)
     for subject, sentence in zip(("cat", "coffee", "rocket"), unrelated.sentences, strict=True):
         assert subject in sentence.text, unrelated.text
+    for subject, caption in zip(("cat", "coffee", "rocket"), teller.caption(PHOTOS), strict=True):
+        assert subject in caption and not re.search(r"\b(we|my|our|day)\b", caption.lower()), caption
 
     launch = [str(files("skimage.data") / name) for name in ("rocket.jpg", "astronaut.png", "hubble_deep_field.jpg")]
     story = teller.tell(launch)
     assert list(tmp_path.glob("lexicon*")) == []
     assert story.finished and story.title != "A photo story"
-    for words, sentence in zip(("rocket|launch", "posed|picture|photo", "stars"), story.sentences, strict=True):
+    for words, sentence in zip(("rocket|launch", "pose|picture|photo", "stars"), story.sentences, strict=True):
         assert re.search(words, sentence.text), story.text
     assert not any(character.isdigit() for character in story.text)
 

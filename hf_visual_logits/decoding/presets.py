@@ -45,7 +45,7 @@ def flat(terms: Sequence[BuiltInTerm]) -> dict[str, Any]:
 
 
 _WITH_SCENES = [
-    SentenceLength(min_sentence_words=8, long_sentence_words=13),
+    SentenceLength(min_sentence_words=6, long_sentence_words=13),
     Repeats(repeat_penalty=1.5),
     PlainProse(plain_prose=True),
     Inventions(invention_penalty=6),
