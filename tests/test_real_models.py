@@ -90,7 +90,7 @@ def test_the_default_tells_from_scenes_and_embeds_no_word_list(tmp_path, monkeyp
     story = teller.tell(launch)
     assert list(tmp_path.glob("lexicon*")) == []
     assert story.finished and story.title != "A photo story"
-    for words, sentence in zip(("rocket|launch", "pose|picture|photo", "stars"), story.sentences, strict=True):
+    for words, sentence in zip(("rocket|launch", "posed|picture|photo", "stars"), story.sentences, strict=True):
         assert re.search(words, sentence.text), story.text
     assert not any(character.isdigit() for character in story.text)
 

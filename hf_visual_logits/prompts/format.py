@@ -80,6 +80,7 @@ class PromptFormat(ABC):
     takes_names: ClassVar[bool] = True
     takes_language: ClassVar[bool] = False
     searches_with_beams: ClassVar[bool] = False
+    caption_examples: ClassVar[Sequence[tuple[str, str]]] = tuple(CAPTIONS.items())
 
     @abstractmethod
     def suits(self, end_ids: Sequence[int]) -> bool:
@@ -130,7 +131,7 @@ class PromptFormat(ABC):
 
     def caption(self, photo: Album) -> Prompt | None:
         """For one literal line. None if the model cannot write it from a scene."""
-        examples = "".join(f"{caption_task(scene)} {caption}\n\n" for scene, caption in CAPTIONS.items())
+        examples = "".join(f"{caption_task(scene)} {caption}\n\n" for scene, caption in self.caption_examples)
         scene = str(photo.scenes[0])
         return Prompt(start_of_text(self.tokenizer) + examples + caption_task(scene), scene, "scenes", photo)
 

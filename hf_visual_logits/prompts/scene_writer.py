@@ -12,7 +12,6 @@ from transformers import PreTrainedTokenizerBase
 
 from ..formats.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_scene_row, parse_scene_row
 from ..models.tokens import start_of_text
-from ..scoring.album import Album
 from ..text.prefixes import shared_length
 from ..text.sentences import split_sentences
 from .chats import said
@@ -26,6 +25,7 @@ _TITLE_SENTENCES = 8  # A long book would not fit the context.
 
 class SceneWriter(PromptFormat):
     searches_with_beams = True
+    caption_examples = ()  # It was taught without them, and after them falls into the voice of its stories.
 
     def suits(self, end_ids: Sequence[int]) -> bool:
         return bool(self.profile and self.profile.scenes)
@@ -45,11 +45,6 @@ class SceneWriter(PromptFormat):
         task = story_task(scenes, occasion=prompt.occasion, instruction=instruction, following=following)
         opening = numbered(split_sentences(brief.opening, as_typed=True) or [""])
         return replace(prompt, text=start_of_text(self.tokenizer) + task + opening, numbered=True)
-
-    def caption(self, photo: Album) -> Prompt:
-        """Asked as it was taught. After worked examples, it falls into the voice of its stories."""
-        scene = str(photo.scenes[0])
-        return Prompt(start_of_text(self.tokenizer) + caption_task(scene), scene, "scenes", photo)
 
     def title(self, sentences: Sequence[str], brief: Brief) -> Prompt:
         return Prompt(start_of_text(self.tokenizer) + title_task(sentences))
