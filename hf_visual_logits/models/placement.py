@@ -3,7 +3,8 @@
 import logging
 
 import torch
-from accelerate import PartialState
+
+from .processes import processes
 
 Device = str | int | torch.device | None
 DType = str | torch.dtype | None
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 def choose_device(device: Device = None) -> torch.device:
     """The device asked for, or the one that accelerate gives this process."""
     if device is None:
-        return PartialState().device
+        return processes(on_cpus_too=False).device
     try:
         return torch.empty(0, device=device).device
     except (RuntimeError, AssertionError, ImportError) as error:

@@ -8,8 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import torch
-from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
 
 from ..formats.albums import AlbumRow, photos_digest, read_albums, with_whole_photos
@@ -18,6 +16,7 @@ from ..formats.shards import Shard, own_file
 from ..formats.story import Sentence, Story
 from ..formats.story_file import read_story_row
 from ..formats.story_log import StoryLog, is_edited, locked_log, sealed_row
+from ..models.processes import processes
 from ..photos.images import Photo
 from ..photos.library import Place
 from .storyteller import Storyteller, each_or_its_error
@@ -77,7 +76,7 @@ class Job:
         self.kept: dict[str, Row] = {}
         self.edited: list[str] = []
         self.changed: list[str] = []
-        self._processes = PartialState(cpu=not torch.accelerator.is_available())
+        self._processes = processes()
         if len(set(gather_object([self.shard]))) > 1:  # They would file each other's stories under the wrong albums.
             raise ValueError("processes that are launched together share one shard; launch each shard by itself")
         self._overwrite, self._held = overwrite, ExitStack()

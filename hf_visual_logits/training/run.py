@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
-from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
 from transformers import set_seed
 
 from ..models.defaults import DEFAULT_SCORER
 from ..models.placement import has_bfloat16
+from ..models.processes import processes
 from .arel import ARELTrainer
 from .contrastive import ContrastiveTrainer
 from .corrections import CorrectionTrainer
@@ -45,7 +45,7 @@ def train(
         raise ValueError(f"{output} holds the model to start from; write the new one to another folder")
     material = read_material(corpora, recipe, story_per)
     digest = hashlib.sha256(repr(material).encode()).hexdigest()[:16]
-    folder, device = RunFolder(output), _training_device()
+    folder, device = RunFolder(output), processes().device
 
     with ExitStack() as held:
         on_main_process(lambda: held.enter_context(folder.locked()))
@@ -132,15 +132,10 @@ def _validate(trainer: StoryTrainer) -> dict[str, float]:
     }
 
 
-def _training_device() -> torch.device:
-    """This process's device. The first call joins the other processes."""
-    return PartialState(cpu=not torch.accelerator.is_available()).device
-
-
 def on_main_process(action: Callable[[], T]) -> T:
     """One process acts. All get its result or its error, so that none is left waiting for the others."""
     result, error = None, None
-    if PartialState().is_main_process:
+    if processes().is_main_process:
         try:
             result = action()
         except (ValueError, OSError) as caught:

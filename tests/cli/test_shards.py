@@ -142,7 +142,9 @@ def test_a_shard_needs_albums_and_counts_from_one(command, capsys):
 UNDER_TORCHRUN = """
 import os, sys
 from hf_visual_logits.cli.main import main
+from tests.clean_exit import fail_if_the_groups_threads_outlive_the_program
 
+fail_if_the_groups_threads_outlive_the_program()
 assert main([*sys.argv[1:], "--shard", f"{int(os.environ['RANK']) + 1}/2"]) == 1
 sys.exit(main([*sys.argv[1:], "--shard", "2/2"]))
 """

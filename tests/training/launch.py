@@ -11,6 +11,7 @@ from torch import nn
 from hf_visual_logits import ContrastiveTrainer
 from hf_visual_logits.cli.main import main
 from hf_visual_logits.training import run, trainable
+from tests.clean_exit import fail_if_the_groups_threads_outlive_the_program
 
 CASES = {
     "contrastive": [],
@@ -46,6 +47,7 @@ def train(folder, case, processes):
 
 
 if __name__ == "__main__":
+    fail_if_the_groups_threads_outlive_the_program()
     for name in CASES:
         assert train(Path(sys.argv[1]), name, 2) == 0, name
     assert train(Path(sys.argv[1]), "lora", 2) == 1, "every process must hear that the folder holds a model"
