@@ -63,3 +63,13 @@ def test_help_does_not_load_torch():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--albums" in result.stdout
     assert "torch" not in result.stderr
+
+
+def test_the_metrics_that_need_no_model_load_no_torch(tmp_path):
+    (tmp_path / "stories.jsonl").write_text('{"id": "a", "story": "We swam."}')
+    (tmp_path / "references.json").write_text('{"a": ["We swam."]}')
+    arguments = ["evaluate", "stories.jsonl", "--references", "references.json", "--metrics", "bleu,cider,repeat"]
+    command = [sys.executable, "-X", "importtime", "-m", "hf_visual_logits", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
+    assert "bleu1" in result.stdout
+    assert "torch" not in {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}

@@ -6,29 +6,25 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..formats.albums import AlbumRow, read_albums, read_references
 from ..formats.shards import systems_in
 from ..formats.stories import ToldStory
 from ..models.defaults import DEFAULT_SCORER
-from ..scoring.reward import RewardModel
-from ..scoring.scorer import Scorer, as_scorer, photo_embeddings
 from . import wording
-from .grounding import CAVEAT, grounding, match
-from .intervals import FEWEST_ALBUMS, Measure, Summed, of_means
+from .intervals import FEWEST_ALBUMS, Measure, Summed
 from .metric_names import METRICS, NEED_PHOTOS, NEED_REFERENCES, OVERLAP, metric_names
 from .scored_set import VIST_TEST_ALBUMS, ScoredSet, gather
+
+if TYPE_CHECKING:
+    from ..scoring.reward import RewardModel
+    from ..scoring.scorer import Scorer
 
 File = str | os.PathLike[str]
 Measures = Mapping[str, Measure]
 
-_WORDING = {
-    "perplexity": wording.perplexity,
-    "repeat": wording.repeat,
-    "distinct": wording.distinct,
-    "words": wording.length,
-}
+_WORDING = {"repeat": wording.repeat, "distinct": wording.distinct, "words": wording.length}
 
 
 def evaluate(
@@ -38,8 +34,8 @@ def evaluate(
     references: File | None = None,
     images: File | None = None,
     metrics: str | Iterable[str] | None = None,
-    scorer: str | Scorer = DEFAULT_SCORER,
-    reward: File | RewardModel | None = None,
+    scorer: "str | Scorer" = DEFAULT_SCORER,
+    reward: "File | RewardModel | None" = None,
 ) -> list[dict[str, Any]]:
     """One result per stories file, as `evaluate --json` prints it. Later files are also tested against the first.
 
@@ -56,14 +52,17 @@ def evaluate(
     folder = Path(images) if images else None
     known = read_albums(Path(albums), folder) if albums else read_references(Path(references or ""))
     names = _choose_metrics(metrics, known, reward is not None)
-    judge = RewardModel.load(reward) if isinstance(reward, str | os.PathLike) else reward
+    if isinstance(reward, str | os.PathLike):
+        from ..scoring.reward import RewardModel
+
+        reward = RewardModel.load(reward)
     photos = bool(folder) or not set(names).isdisjoint(NEED_PHOTOS)
     scored = gather(systems, known, references=not set(names).isdisjoint(NEED_REFERENCES), photos=photos)
 
     told = [[file.stories[album.id] for album in scored.albums] for file in scored.files]
     figures = [_Figures() for _ in systems]
     for name in names:
-        with closing(_measure(name, told, scored, scorer, judge)) as measured:
+        with closing(_measure(name, told, scored, scorer, reward)) as measured:
             first: Measures = {}
             for so_far, found in zip(figures, measured, strict=False):
                 so_far.add(found, first)
@@ -117,7 +116,7 @@ def _choose_metrics(asked: str | Iterable[str] | None, albums: list[AlbumRow], h
 
 
 def _measure(
-    name: str, files: list[list[ToldStory]], scored: ScoredSet, scorer: str | Scorer, reward: RewardModel | None
+    name: str, files: list[list[ToldStory]], scored: ScoredSet, scorer: "str | Scorer", reward: "RewardModel | None"
 ) -> Generator[Measures, None, None]:
     """One metric, for each file in turn."""
     texts = [[story.text for story in stories] for stories in files]
@@ -125,17 +124,10 @@ def _measure(
         yield from _overlap(name, texts, scored)
     elif name in _WORDING:
         yield from map(_WORDING[name], texts)
-    elif name == "match":
-        yield from (match(stories, [album.references for album in scored.albums]) for stories in texts)
-    elif name == "photos":
-        loaded = as_scorer(scorer)
-        photos = [photo_embeddings(loaded, album.images) for album in scored.albums]
-        yield from (grounding(stories, photos, loaded) for stories in files)
-    elif reward:
-        albums = [album.images for album in scored.albums]
-        own = scorer if isinstance(scorer, Scorer) and scorer.name == reward.scorer else None
-        rewards = reward.score([text for stories in texts for text in stories], albums * len(texts), own)
-        yield from ({"reward": of_means(rewards[at : at + len(albums)])} for at in range(0, len(rewards), len(albums)))
+    else:
+        from . import by_models
+
+        yield from by_models.measure(name, files, scored.albums, scorer, reward)
 
 
 def _overlap(name: str, files: list[list[str]], scored: ScoredSet) -> Iterator[Measures]:
@@ -163,4 +155,4 @@ def _cautions(names: list[str], scored: ScoredSet) -> Iterator[str]:
     if len(scored.albums) == 1 and {"cider", "match"} & set(names):
         yield "with one album, CIDEr is always 0 and match always 1"
     if "photos" in names:
-        yield CAVEAT
+        yield "photo_score and photo_order flatter a method that was steered by the same scorer"

@@ -19,8 +19,6 @@ from ..scoring.scorer import Scorer, text_embeddings
 from ..text.written_forms import to_vist_form
 from .intervals import Measure, of_means, of_share
 
-CAVEAT = "photo_score and photo_order flatter a method that was steered by the same scorer"
-
 _MOST_PHOTOS_IN_ALL_ORDERS = 6
 _SHUFFLES = 720
 MATCH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
