@@ -15,6 +15,7 @@ _MIXED_CHANNELS = 64
 _ROWS_AT_ONCE = 128  # A whole layer in float32 would be slow to allocate.
 _ROWS_PER_KERNEL = 8192  # Packing an output layer whole takes four times as long as packing it in parts.
 _LARGEST = torch.iinfo(torch.int8).max
+_TINY = torch.finfo(torch.float32).tiny
 
 
 def has_eight_bit(device: torch.device) -> bool:
@@ -82,7 +83,7 @@ class EightBitLinear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.flatten(0, -2)
         outputs = _Product.apply(rows, self) if rows.requires_grad else self.product(rows)
-        return (outputs if self._bias is None else outputs + self._bias).unflatten(0, inputs.shape[:-1])
+        return (outputs if self._bias is None else outputs + self._bias).view(*inputs.shape[:-1], outputs.shape[1])
 
     def product(self, rows: Tensor) -> Tensor:
         """[rows, outputs], without the bias."""
@@ -115,8 +116,7 @@ def _normalised(rows: Tensor) -> tuple[Tensor, Tensor]:
     """The rows rotated and brought between -1 and 1, and what each was divided by."""
     rotation = _rotation(rows.shape[1])
     rotated = (rows.float().reshape(-1, len(rotation)) @ rotation).view(rows.shape)
-    largest = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True))  # `abs` would copy.
-    scales = largest.clamp_min(torch.finfo(torch.float32).tiny)
+    scales = rotated.abs().amax(-1, keepdim=True).clamp_min_(_TINY)
     return rotated.div_(scales), scales
 
 

@@ -56,6 +56,7 @@ class RoomyLayer(DynamicLayer):
         super().__init__()
         self._settled = earlier.get_seq_length()
         self._stores: list[Tensor] = []
+        self._authors: list[list[int]] = [[] for _ in earlier.keys]  # for each row, which row wrote each later token
         self.update(earlier.keys, earlier.values)
 
     def update(self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
@@ -74,10 +75,14 @@ class RoomyLayer(DynamicLayer):
         return self.keys, self.values
 
     def reorder_cache(self, beam_idx: Tensor) -> None:
-        moved = [row for row, source in enumerate(beam_idx.tolist()) if row != source]
+        """Beams have most of their past in common, and only the rest is moved."""
+        sources, written = beam_idx.tolist(), self.get_seq_length() - self._settled
+        authors = [(earlier + [row] * written)[:written] for row, earlier in enumerate(self._authors)]
+        self._authors = [authors[source] for source in sources]
+        start = self._settled + min(map(shared_length, authors, self._authors))
         for store in self._stores:
-            written = store[:, :, self._settled : self.get_seq_length()]
-            written[moved] = written[beam_idx[moved].to(store.device)]
+            differing = store[:, :, start : self.get_seq_length()]
+            differing.copy_(differing.index_select(0, beam_idx.to(store.device)))
 
 
 def make_roomy(cache: DynamicCache) -> None:

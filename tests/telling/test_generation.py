@@ -1,6 +1,8 @@
 """Rows share one reading of what their prompts have in common, and find what `generate()` alone would."""
 
 import pytest
+import torch
+from transformers import DynamicCache
 
 from hf_visual_logits.models.tokens import left_padded
 from hf_visual_logits.telling import caches
@@ -64,3 +66,17 @@ def test_the_start_that_prompts_share_is_read_once(model, tokenizer):
 @pytest.mark.parametrize("family", ["mamba", "lfm2"])
 def test_a_recurrent_model_reads_no_prompt_in_vain(family, tokenizer):
     assert {rows for rows, _ in passes(tiny.language_model(tokenizer, family), tokenizer, SHARING)} == {9}
+
+
+def test_a_cache_gives_each_beam_its_own_past_however_they_are_swapped():
+    random, both = torch.Generator().manual_seed(0), [DynamicCache(), DynamicCache()]
+    prompt = torch.randn(1, 2, 3, 4, generator=random).repeat(4, 1, 1, 1)
+    for cache in both:
+        cache.update(prompt, -prompt, 0)
+    caches.make_roomy(both[0])
+    for step in range(100):
+        new, sources = torch.randn(4, 2, 1, 4, generator=random), torch.randint(4, (4,), generator=random)
+        ours, plain = (cache.update(new, -new, 0) for cache in both)
+        assert all(map(torch.equal, ours, plain))
+        for cache in both if step % 7 else ():
+            cache.reorder_cache(sources)
