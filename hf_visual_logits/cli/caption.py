@@ -32,13 +32,11 @@ def run(args: argparse.Namespace) -> int:
         return run_job(args, lambda job: job.caption(telling.load_storyteller(args), batch_size=args.batch_size))
 
     from ..photos.folders import list_photos
-    from ..photos.images import load_photo
+    from ..photos.side_by_side import check_readable
 
     named = (photo for path in args.paths for photo in (list_photos(path) if path.is_dir() else [path]))
     photos = list(dict.fromkeys(named))
-    for path in args.paths:
-        if not path.is_dir():  # A mistyped name should not have to wait for the models.
-            load_photo(path)
+    check_readable([path for path in args.paths if not path.is_dir()])  # A mistyped name need not wait for the models.
     teller, done = telling.load_storyteller(args), 0
     from ..telling.job import captioned
 

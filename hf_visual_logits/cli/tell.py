@@ -66,8 +66,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _tell_one(args: argparse.Namespace) -> None:
     from ..formats.outputs import check_outputs
-    from ..photos.images import load_photo
     from ..photos.library import read_library
+    from ..photos.side_by_side import check_readable
 
     is_kept = bool(args.save or args.json)  # It then holds its hidden places, which `shape` can show again.
     library = read_library(args.paths, args.by_time, find_towns=is_kept or args.places is not False)
@@ -78,8 +78,7 @@ def _tell_one(args: argparse.Namespace) -> None:
     check_outputs([page, saved], [*paths, *telling.model_inputs(args)])
     _check_numbers(args, most)
     if most == len(paths):  # With no photo to spare, a broken one is an error, and one that needs no model.
-        for path in paths:
-            load_photo(path)
+        check_readable(paths)
 
     options, teller = telling.story_options(args), telling.load_storyteller(args)
     picks = _pick(library, teller.scorer, most)

@@ -11,7 +11,7 @@ from typing import Any
 from ..photos.digests import file_digest
 from ..photos.file_names import PHOTO_SUFFIXES
 from ..photos.folders import list_photos, pictures_in
-from ..photos.images import load_photo
+from ..photos.side_by_side import check_readable
 from ..text.files import fold_keys, read_json, read_texts, rows_by_id
 from .annotations import coco_photos, imagefolder_as_albums, is_coco, is_imagefolder, is_vist, read_rows, vist_stories
 
@@ -70,8 +70,7 @@ def with_whole_photos(album: AlbumRow) -> AlbumRow:
     errors = []
     for sequence in (album.images, *album.other_sequences):
         try:
-            for photo in sequence:
-                load_photo(photo)
+            check_readable(sequence)
         except (OSError, ValueError) as error:
             errors.append(error)
         else:

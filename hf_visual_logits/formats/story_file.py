@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import Base64Bytes, BaseModel, ConfigDict, NonNegativeInt, ValidationError, model_validator
 
 from ..photos.images import Photo, PhotoEmbedding, load_photo
+from ..photos.side_by_side import side_by_side
 from ..text.files import fold_keys, read_json
 from ..text.sentences import split_sentences
 from .fingerprints import fingerprint
@@ -124,12 +125,9 @@ def story_file(
     """The row with its photos, which are named from `folder` or, without one, kept inside."""
     stored = [_stored(photo, folder, len(photos) <= _MOST_LOSSLESS_PHOTOS) for photo in photos]
     # A photo keeps its first fingerprint, or correcting one sentence would hide that another's photo was swapped.
-    fingerprints = {
-        name: known.get(Path(photo)) or fingerprint(Path(photo))
-        for name, photo in zip(stored, photos, strict=True)
-        if isinstance(name, str) and isinstance(photo, str | os.PathLike)
-    }
-    fingerprints = {name: value for name, value in fingerprints.items() if value}
+    files = {name: photo for name, photo in zip(stored, photos, strict=True) if isinstance(name, str)}
+    found = side_by_side(lambda file: known.get(Path(file)) or fingerprint(Path(file)), list(files.values()))
+    fingerprints = {name: value for name, value in zip(files, found, strict=True) if value}
     return {**row, "format_version": FORMAT_VERSION, "photos": stored, "fingerprints": fingerprints}
 
 

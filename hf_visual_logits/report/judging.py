@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from random import Random
 
 from ..formats.albums import AlbumRow
+from ..photos.side_by_side import side_by_side
 from ..text.written_forms import as_read, evened, has_placeholders
 from .pages import render, small_copy
 
@@ -57,7 +58,7 @@ def judging_page(albums: Sequence[AlbumRow], sides: tuple[Side, Side], *, turing
     shown = evened if turing else as_read
     items = [
         {
-            "photos": [small_copy(photo) for photo in album.images],
+            "photos": side_by_side(small_copy, album.images),
             "stories": [shown(side.stories[album.id]) for side in (sides[::-1] if swap else sides)],
         }
         for album, swap in zip(albums, swapped, strict=True)

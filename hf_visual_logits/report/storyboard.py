@@ -6,6 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from ..formats.story import Sentence, Story
+from ..photos.side_by_side import side_by_side
 from .explanations import Explanation, explain
 from .pages import has_pixels, name_of, render, small_copy
 from .words import Word, words_of
@@ -24,9 +25,10 @@ def notebook_view(story: Story) -> str:
 
 def _board(title: str, story: Story, id: str) -> dict[str, Any]:
     said = [note or scene or "" for note, scene in zip_longest(story.notes, story.scenes)]
+    copies = side_by_side(lambda photo: small_copy(photo) if has_pixels(photo) else None, story.photos)
     frames = [
         {
-            "photo": small_copy(photo) if has_pixels(photo) else None,
+            "photo": copies[index],
             "name": name_of(photo),
             "chapter": story.chapters[index] if len(set(story.chapters)) > 1 else "",
             "scene": story.scenes[index] if story.scenes else "",

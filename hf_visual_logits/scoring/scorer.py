@@ -13,6 +13,7 @@ from ..models.defaults import DEFAULT_SCORER
 from ..models.hub import HubOptions, check_hub_options, explaining_failure, which_files
 from ..models.placement import Device, DType, choose_device, choose_dtype
 from ..photos.images import Photo, PhotoEmbedding, load_photo
+from ..photos.side_by_side import side_by_side
 from .transformers_scorer import TransformersScorer
 
 PHOTOS_PER_PASS = 8
@@ -51,7 +52,7 @@ def photo_views(scorer: Scorer, photos: Sequence[Photo], regions: bool = True) -
     embed = with_regions or (lambda images: scorer.embed_images(images)[:, None])
     for start in range(0, len(photos), PHOTOS_PER_PASS):
         batch = photos[start : start + PHOTOS_PER_PASS]
-        images = [load_photo(photo) for photo in batch if not isinstance(photo, PhotoEmbedding)]
+        images = side_by_side(load_photo, [photo for photo in batch if not isinstance(photo, PhotoEmbedding)])
         fresh = list(map(_unit, embed(images))) if images else []
         width = width or (fresh[0] if fresh else text_embeddings(scorer, ["a photo"])).shape[1]
         for photo in batch:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from ..formats.story import Story
 from ..photos.images import load_photo
 from ..photos.library import Library, LibraryPhoto, Place, read_library
 from ..photos.sharpness import sharpness
+from ..photos.side_by_side import GLIMPSE, side_by_side
 from ..scoring.scorer import PHOTOS_PER_PASS, Scorer, photo_embeddings
 from ..scoring.selection import choose_varied, shows_people
 
@@ -100,18 +102,24 @@ class _Survey:
         self._sharpness: list[float] = []
 
     def look_at(self, photos: Sequence[LibraryPhoto]) -> None:
-        images = []
-        for photo in photos:
-            try:
-                images.append(load_photo(photo.path))
+        images = side_by_side(self._opened, [photo.path for photo in photos])
+        for photo, image in zip(photos, images, strict=True):
+            if isinstance(image, str):
+                self.broken[photo.path] = image
+            else:
                 self.readable.append(photo)
-            except OSError as error:
-                self.broken[photo.path] = f"{photo.path}: {error.strerror}"
-            except ValueError as error:
-                self.broken[photo.path] = str(error)
-        if self._scorer is not None and images:
-            self._embeddings.append(photo_embeddings(self._scorer, images))
-            self._sharpness += map(sharpness, images)
+        if self._scorer is not None and (whole := [image for image in images if isinstance(image, Image.Image)]):
+            self._embeddings.append(photo_embeddings(self._scorer, whole))
+            self._sharpness += map(sharpness, whole)
+
+    def _opened(self, path: Path) -> Image.Image | str:
+        """The photo, or why it cannot be read."""
+        try:
+            return load_photo(path, GLIMPSE if self._scorer is None else None)
+        except OSError as error:
+            return f"{path}: {error.strerror}"
+        except ValueError as error:
+            return str(error)
 
     def best(self, count: int) -> list[LibraryPhoto]:
         if self._scorer is None or len(self.readable) <= count:
