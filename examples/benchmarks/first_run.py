@@ -27,6 +27,7 @@ from hf_visual_logits.scoring.scorer import photo_embeddings
 from hf_visual_logits.scoring.vocabulary import read_vocabulary
 
 PEER = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+IMPORTS = "import torch, transformers, peft"
 PARTS = ("start", "story", "tokens", "others")
 REPEATS = 3
 TOKENS = 64
@@ -57,9 +58,8 @@ def python_seconds(*arguments: str, **variables: str) -> float:
 
 
 def start() -> Iterator[Pair]:
-    imports = "import torch, transformers, peft"
     ready = "from hf_visual_logits import Storyteller; Storyteller.from_pretrained(device='cpu')"
-    programs = [f"import os; {program}; os._exit(0)" for program in (ready, imports)]  # Tidying up is no part of it.
+    programs = [f"import os; {program}; os._exit(0)" for program in (ready, IMPORTS)]  # Tidying up is no part of it.
     python_seconds("-c", programs[0])  # It downloads, and fills the cache.
     turns = [[python_seconds("-c", program) for program in programs] for _ in range(REPEATS)]
     ours, theirs = map(median, zip(*turns, strict=True))
