@@ -65,9 +65,8 @@ def write_inputs(folder: Path, size: Size, captioned: list[AlbumRow]) -> Path:
         (exif := Image.Exif()).get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{taken:%Y:%m:%d %H:%M:%S}"
         photos.append(folder / f"photos/IMG_{number:04}.jpg")
         with Image.open(album.images[0]) as image:
-            ImageChops.add(image.convert("RGB").resize(PIXELS), grain, offset=-128).save(
-                photos[-1], exif=exif, quality=90
-            )
+            large = image.convert("RGB").resize(PIXELS)
+        ImageChops.add(large, grain, offset=-128).save(photos[-1], exif=exif, quality=90)
 
     texts = [album.references[0] for album in captioned[-size.photos :]]
     sentences = tuple(Sentence(text, at, photos[at]) for at, text in enumerate(texts))
