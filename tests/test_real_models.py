@@ -10,9 +10,10 @@ import torch
 from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForCausalLM, AutoProcessor, AutoTokenizer
 
-from hf_visual_logits import Storyteller, VisualPlanner, load_scorer, read_photos
+from hf_visual_logits import Album, Storyteller, VisualPlanner, load_scorer, read_photos
 from hf_visual_logits.models.defaults import DEFAULT_SCORER
 from hf_visual_logits.photos.images import load_photo
+from hf_visual_logits.scoring.scenes import Scene
 from hf_visual_logits.scoring.scorer import photo_embeddings, text_embeddings
 from tests import plain, tiny
 
@@ -85,6 +86,8 @@ def test_the_default_tells_from_scenes_and_embeds_no_word_list(tmp_path, monkeyp
         assert subject in sentence.text, unrelated.text
     for subject, caption in zip(("cat", "coffee", "rocket"), teller.caption(PHOTOS), strict=True):
         assert subject in caption and not re.search(r"\b(we|my|our|day)\b", caption.lower()), caption
+    (caption,) = teller.caption(Album((None,), (Scene("a man", "skiing", ("skis",), "on a ski slope"),)))
+    assert caption.startswith("A man is skiing"), caption
 
     launch = [str(files("skimage.data") / name) for name in ("rocket.jpg", "astronaut.png", "hubble_deep_field.jpg")]
     story = teller.tell(launch)

@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..formats.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_scene_row, parse_scene_row
 from ..models.tokens import start_of_text
+from ..scoring.album import Album
 from ..text.prefixes import shared_length
 from ..text.sentences import split_sentences
 from .chats import said
@@ -45,6 +46,14 @@ class SceneWriter(PromptFormat):
         task = story_task(scenes, occasion=prompt.occasion, instruction=instruction, following=following)
         opening = numbered(split_sentences(brief.opening, as_typed=True) or [""])
         return replace(prompt, text=start_of_text(self.tokenizer) + task + opening, numbered=True)
+
+    def caption(self, photo: Album) -> Prompt | None:
+        """It is begun with who is there. After its own "There is", the writer may name only a thing."""
+        prompt, scene = super().caption(photo), photo.scenes[0]
+        if not (prompt and scene.who and str(scene) != scene.who):
+            return prompt
+        opening = (subject := scene.who)[0].upper() + subject[1:]
+        return replace(prompt, text=f"{prompt.text} {opening}", brief=Brief(opening=opening))
 
     def title(self, sentences: Sequence[str], brief: Brief) -> Prompt:
         return Prompt(start_of_text(self.tokenizer) + title_task(sentences))

@@ -113,7 +113,9 @@ class LocalWriter:
         end_ids = end_tokens(self.model, tokenizer)
         planners, budget = ([self._planner(prompts)], self._budget) if prompts[0].album else ([], _LINE_TOKENS)
         rows, start = generate(self.model, tokenizer, inputs, planners, end_ids=end_ids, budget=budget, options={})
-        return [(answer_in(self._text(row[start:], end_ids), "") or "").strip().partition("\n")[0] for row in rows]
+        written = (answer_in(self._text(row[start:], end_ids), "") or "" for row in rows)
+        whole = (prompt.brief.opening + text for prompt, text in zip(prompts, written, strict=True))
+        return [text.strip().partition("\n")[0] for text in whole]
 
     def truer(self, captions: Sequence[tuple[Prompt, str]]) -> list[str]:
         strict = replace(self, settings=settings_for(self.settings, _ONLY_WHAT_IS_SHOWN))

@@ -3,8 +3,9 @@
 import pytest
 import torch
 
-from hf_visual_logits import Storyteller
+from hf_visual_logits import Album, Storyteller
 from hf_visual_logits.formats.profile import CueTemplate, ModelProfile
+from hf_visual_logits.scoring.scenes import Scene
 from tests import tiny
 from tests.telling.scripted import WRITER, Streamer, colour_names, scripted, texts
 
@@ -124,6 +125,13 @@ def test_photos_with_one_scene_share_a_caption(tokenizer):
     assert captions == ["A cherry is red.", "Grass grows.", "A cherry is red."]
     assert [prompt.split()[0] + prompt.split()[-1] for prompt in teller.prompts] == ["<|end|>Photo:Caption:"] * 2
     assert "cherry" in teller.prompts[0] and "grass" in teller.prompts[1]
+
+
+def test_a_caption_begins_with_who_is_there_if_the_scene_says_more(tokenizer):
+    scenes = Scene("a DJ", "dancing", ("a mural",)), Scene("a man"), Scene(things=("grass",))
+    teller = scripted(tokenizer, " is dancing.", " There is a man.", " Grass grows.", profile=WRITER)
+    assert teller.caption(Album((None,) * 3, scenes)) == ["A DJ is dancing.", "There is a man.", "Grass grows."]
+    assert [prompt.partition("Caption:")[2] for prompt in teller.prompts] == [" A DJ", "", ""]
 
 
 def test_a_caption_with_a_word_that_its_photo_does_not_show_is_written_again_without_it(model, tokenizer, tmp_path):
