@@ -1,6 +1,6 @@
 """The metrics that need a model. Importing torch takes longer than all the others do, so they stand apart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -24,7 +24,7 @@ PERPLEXITY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def measure(
     name: str, files: list[list[ToldStory]], albums: list[AlbumRow], scorer: str | Scorer, reward: RewardModel | None
-) -> Iterator[dict[str, Measure]]:
+) -> Iterator[Mapping[str, Measure]]:
     """One metric, for each file in turn."""
     texts, images = [[story.text for story in stories] for stories in files], [album.images for album in albums]
     if name == "perplexity":

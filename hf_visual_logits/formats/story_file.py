@@ -125,8 +125,12 @@ def story_file(
     """The row with its photos, which are named from `folder` or, without one, kept inside."""
     stored = [_stored(photo, folder, len(photos) <= _MOST_LOSSLESS_PHOTOS) for photo in photos]
     # A photo keeps its first fingerprint, or correcting one sentence would hide that another's photo was swapped.
-    files = {name: photo for name, photo in zip(stored, photos, strict=True) if isinstance(name, str)}
-    found = side_by_side(lambda file: known.get(Path(file)) or fingerprint(Path(file)), list(files.values()))
+    files = {
+        name: Path(photo)
+        for name, photo in zip(stored, photos, strict=True)
+        if isinstance(name, str) and isinstance(photo, str | os.PathLike)
+    }
+    found = side_by_side(lambda file: known.get(file) or fingerprint(file), list(files.values()))
     fingerprints = {name: value for name, value in zip(files, found, strict=True) if value}
     return {**row, "format_version": FORMAT_VERSION, "photos": stored, "fingerprints": fingerprints}
 

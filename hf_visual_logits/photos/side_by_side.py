@@ -7,13 +7,14 @@ from typing import TypeVar
 
 from .images import Photo, load_photo
 
+AnyPhoto = TypeVar("AnyPhoto", bound=Photo)
 Result = TypeVar("Result")
 
 _MOST_THREADS = 4  # Each may hold a photo at its full size.
 GLIMPSE = 64, 64  # A JPEG is still read to its end, in half the time.
 
 
-def side_by_side(work: Callable[[Photo], Result], photos: Sequence[Photo]) -> list[Result]:
+def side_by_side(work: Callable[[AnyPhoto], Result], photos: Sequence[AnyPhoto]) -> list[Result]:
     """The results in order, or the first error. An open file or image may be listed twice, so those take turns."""
     if len(photos) < 2 or not all(isinstance(photo, str | os.PathLike | bytes) for photo in photos):
         return list(map(work, photos))
