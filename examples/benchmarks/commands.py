@@ -40,7 +40,7 @@ COMMANDS = {
     "`export` to PDF": "export story.json --output story.pdf",
     "`studio`, until it listens": "studio photos --no-browser",
     "`evaluate`, by the words": "evaluate a.jsonl b.jsonl --albums many.jsonl --metrics bleu,rouge_l,cider,repeat",
-    "`evaluate`, by the photos": "evaluate a.jsonl b.jsonl --albums few.jsonl --metrics match",
+    "`evaluate --metrics match`": "evaluate a.jsonl b.jsonl --albums few.jsonl --metrics match",
     "`compare`": "compare a.jsonl b.jsonl --albums many.jsonl --html pairs.html",
     "`train`, for two steps": "train corpus.jsonl --model bundled-small --output model --overwrite --adapter "
     "--eight-bit --steps 2 --batch-size 4 --validation-size 4",
