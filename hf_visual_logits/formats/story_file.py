@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import Base64Bytes, BaseModel, ConfigDict, NonNegativeInt, ValidationError, model_validator
 
 from ..photos.images import Photo, PhotoEmbedding, load_photo
-from ..photos.side_by_side import side_by_side
+from ..photos.side_by_side import check_readable, side_by_side
 from ..text.files import fold_keys, read_json
 from ..text.sentences import split_sentences
 from .fingerprints import fingerprint
@@ -165,7 +165,7 @@ def _opened(stored: str | _Photo | _Jpeg | _Embedding | None, path: Path) -> Pho
         return _file(stored, path)
     try:
         if isinstance(stored, _Jpeg):
-            load_photo(stored.jpeg)
+            check_readable([stored.jpeg])
             return _KeptJpeg(stored.jpeg)
         return load_photo(stored.png) if isinstance(stored, _Photo) else PhotoEmbedding(stored.embedding, stored.scorer)
     except ValueError as error:

@@ -10,7 +10,7 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from ..formats.fingerprints import has_changed
-from ..photos.images import load_photo
+from ..photos.side_by_side import check_readable
 from . import adding, limits
 from .board import Board, Card, explain
 from .jobs import Change, Job, StoppedError
@@ -76,7 +76,7 @@ class Desk:
         card = Card(name, path, is_upload=True)
         try:
             if adding.is_photo(name):
-                load_photo(path)
+                check_readable([path])
         except ValueError as error:
             raise ValueError(explain(error, [card])) from error
         with self.lock:
