@@ -9,7 +9,7 @@ from typing import Any
 
 from ..extras import from_extra
 from ..text.files import fold_keys, numbered_lines, read_json, read_text
-from ..text.sentences import split_sentences
+from ..text.sentences import split_sentences, with_capital
 from ..text.written_forms import bracket_placeholders, is_vist_form, join_marks
 from .annotations import coco_photos, is_coco, is_vist, vist_stories
 from .tables import table_rows
@@ -50,7 +50,7 @@ def read_corpus(source: str, column: str | None = None, story_per: str | None = 
         rows = read_json(path)
         if is_coco(rows):  # Each caption is a story of its own. Many were typed without a capital.
             captions = (caption for photo in coco_photos(rows[0][1], path) for caption in photo.captions)
-            texts = [[caption[0].upper() + caption[1:]] for caption in captions]
+            texts = [[with_capital(caption)] for caption in captions]
         elif is_vist(rows):
             texts = [list(story.sentences) for story in vist_stories(rows[0][1], path)]
         else:

@@ -14,7 +14,7 @@ from ..formats.scene_corpus import CorrectedStory, SceneCaption, SceneStory, is_
 from ..models.tokens import start_of_text
 from ..scoring.album import Album
 from ..text.prefixes import shared_length
-from ..text.sentences import split_sentences
+from ..text.sentences import split_sentences, with_capital
 from .chats import said
 from .format import Brief, Prompt, PromptFormat
 from .wording import caption_task, numbered, on_one_line
@@ -52,7 +52,7 @@ class SceneWriter(PromptFormat):
         prompt, scene = super().caption(photo), photo.scenes[0]
         if not (prompt and scene.who and str(scene) != scene.who):
             return prompt
-        opening = (subject := scene.who)[0].upper() + subject[1:]
+        opening = with_capital(scene.who)
         return replace(prompt, text=f"{prompt.text} {opening}", brief=Brief(opening=opening))
 
     def title(self, sentences: Sequence[str], brief: Brief) -> Prompt:

@@ -11,7 +11,8 @@ from PIL import Image
 from ..models.hub import HubOptions, check_hub_options, explaining_failure, which_files
 from ..models.placement import Device, DType, choose_device, choose_dtype
 from ..photos.images import Photo, load_photo
-from ..text.sentences import CLOSERS, END_MARKS, find_sentences, has_words
+from ..photos.side_by_side import side_by_side
+from ..text.sentences import CLOSERS, END_MARKS, find_sentences, has_words, with_capital
 from .transformers_captioner import TransformersCaptioner
 
 Captioner = Callable[[Sequence[Image.Image]], Sequence[str]]
@@ -57,7 +58,7 @@ def photo_captions(captioner: Captioner, photos: Sequence[Photo]) -> list[str]:
     """A sentence for each photo, or "" where the captioner says nothing. Only a few photos are in memory at a time."""
     captions: list[str] = []
     for at in range(0, len(photos), _PHOTOS_PER_PASS):
-        images = [load_photo(photo) for photo in photos[at : at + _PHOTOS_PER_PASS]]
+        images = side_by_side(load_photo, photos[at : at + _PHOTOS_PER_PASS])
         texts = captioner(images)
         if isinstance(texts, str) or not isinstance(texts, Sequence) or not all(isinstance(t, str) for t in texts):
             raise ValueError(f"a captioner must return a list of texts, one for each photo, not {texts!r:.80}")
@@ -76,4 +77,4 @@ def _as_sentence(text: str) -> str:
         return ""
     sentence = re.sub(r" (?=[.,!?](?: |$))", "", sentence).rstrip(" ,;:")  # Some tokenizers space their marks.
     is_ended = sentence.rstrip(CLOSERS).endswith(tuple(END_MARKS))
-    return sentence[0].upper() + sentence[1:] + ("" if is_ended else ".")
+    return with_capital(sentence) + ("" if is_ended else ".")

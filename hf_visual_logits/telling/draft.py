@@ -12,7 +12,7 @@ from ..formats.steps import Step
 from ..formats.story import UNTITLED, Sentence, Story
 from ..prompts.format import Brief, Prompt, PromptFormat
 from ..scoring.album import Album
-from ..text.sentences import find_sentences, gap_after, has_words, is_unspaced, typed_sentences
+from ..text.sentences import find_sentences, gap_after, has_words, is_unspaced, typed_sentences, with_capital
 from ..text.thinking import answer_in
 from .writer import WINDOW, Writer
 
@@ -102,7 +102,7 @@ class Draft:
             bool(self.finished),
             photos,
             self.made_with,
-            title=self.occasion[0].upper() + self.occasion[1:] if self.occasion else UNTITLED,
+            title=with_capital(self.occasion) if self.occasion else UNTITLED,
             scenes=(*self.scenes, *[""] * (len(photos) - len(self.scenes))) if any(self.scenes) else (),
             notes=tuple(notes) if any(notes) else (),
             occasion=self.occasion,

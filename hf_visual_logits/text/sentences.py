@@ -123,6 +123,11 @@ def is_unspaced(text: str) -> bool:
     return bool(re.search(f"[{_UNSPACED}]", text))
 
 
+def with_capital(text: str) -> str:
+    """`str.capitalize` would lower the rest, as in "A dj"."""
+    return text[:1].upper() + text[1:]
+
+
 def has_words(text: str) -> bool:
     return any(character.isalnum() for character in text)
 
