@@ -110,7 +110,10 @@ def calls(teller: Storyteller, folder: Path) -> Iterator[tuple[str, Callable[[],
     yield "`Storyteller.caption`", partial(teller.caption, album)
     yield "`Storyteller.retell`", partial(teller.retell, story, 2)
     yield "`Story.load`", partial(Story.load, folder / "story.json")
-    yield "`Story.save`", partial(replace(story, title="Mine").save, folder / "saved.json", overwrite=True)
+    yield (
+        "`Story.save`, of a loaded story",
+        partial(replace(story, title="Mine").save, folder / "saved.json", overwrite=True),
+    )
     yield "`save_pretrained`", partial(teller.save_pretrained, folder / "teller")
 
 

@@ -30,7 +30,7 @@ EXAMPLES = (
     ),
 )
 
-# A writer gets these too. Without them it makes a verb of a thin scene: "a girl, rocks" is "A girl is rocking."
+# Without these, a model makes a verb of a thin scene: "a girl, rocks" is "A girl is rocking."
 CAPTIONS = {
     "a woman, ferns": "A woman is next to some ferns.",
     "a harbor": "There is a harbor.",
